@@ -1,0 +1,40 @@
+//! The outcome of decoding input that is not malformed.
+
+use core::num::NonZeroUsize;
+
+/// A value, or the news that the input ends before the value does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[must_use]
+pub enum Decoded<T> {
+    /// The input starts with a whole value.
+    Complete {
+        /// What was read.
+        value: T,
+        /// How many bytes of the input it took.
+        used: usize,
+    },
+    /// Nothing was used. Call again with the same bytes and more.
+    NeedMore(NeedMore),
+}
+
+/// How far the input falls short.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct NeedMore(NonZeroUsize);
+
+impl NeedMore {
+    pub(crate) const fn new(missing: usize) -> Self {
+        match NonZeroUsize::new(missing) {
+            Some(missing) => Self(missing),
+            None => Self(NonZeroUsize::MIN),
+        }
+    }
+
+    /// The fewest further bytes that are worth another call. Reading this many never reads past
+    /// the frame, and for a whole frame it is exact once the header has given the size.
+    #[must_use]
+    pub const fn at_least(self) -> NonZeroUsize {
+        self.0
+    }
+}

@@ -1,0 +1,5 @@
+//! Bytes to values and back.
+
+mod decoded;
+
+pub use decoded::{Decoded, NeedMore};
