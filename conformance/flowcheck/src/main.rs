@@ -1,3 +1,55 @@
 //! The `flowcheck` command.
 
-fn main() {}
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use output::{Output, Status};
+
+/// Flow control in AMQP 1.0, MQTT 5 and AMQP 0-9-1.
+///
+/// With no command, runs `check`.
+#[derive(Debug, Parser)]
+#[command(version, after_help = EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+const EXIT_STATUS: &str = "\
+Exit status:
+  0  all is well
+  1  a violation, a failing verdict, or a value that cannot be mapped
+  2  the job could not be done";
+
+/// Each command is a module with an `Args` and a `run`. The doc comment on `Args` is its help.
+#[derive(Debug, Subcommand)]
+enum Command {}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let mut out = Output::new(cli.json);
+    let result = run(cli.command, &mut out);
+    let flushed = out.finish();
+    match result.and_then(|status| flushed.map(|()| status)) {
+        Ok(Status::Passed) => ExitCode::SUCCESS,
+        Ok(Status::Failed) => ExitCode::from(1),
+        Err(error) => {
+            output::report_error(&error);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(command: Option<Command>, _out: &mut Output) -> anyhow::Result<Status> {
+    match command {
+        None => Ok(Status::Passed),
+        Some(command) => match command {},
+    }
+}

@@ -1,0 +1,3 @@
+//! Runs the binary as its users do.
+
+mod run;
