@@ -17,3 +17,7 @@
 
 #[cfg(feature = "alloc")]
 extern crate alloc;
+
+pub mod window;
+
+pub use window::Window;
