@@ -20,10 +20,20 @@ extern crate alloc;
 #[cfg(any(test, feature = "arbitrary"))]
 extern crate std;
 
+mod condition;
+mod serial;
 mod storage;
+mod value;
 #[cfg(feature = "codec")]
 pub mod wire;
 
+pub use condition::Condition;
+pub use serial::Serial;
 #[cfg(feature = "alloc")]
 pub use storage::Growable;
 pub use storage::{Fixed, Storage};
+pub use value::{
+    Attach, Begin, DeliveryState, Described, Detach, Disposition, End, ErrorInfo, Flow, Handle,
+    LinkCredit, LinkFlow, Map, Outcome, ReceiverSettleMode, Role, SenderSettleMode, Symbols,
+    Terminus, Transfer,
+};

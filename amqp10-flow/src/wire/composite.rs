@@ -1,0 +1,129 @@
+//! Composite types: a descriptor, then a list of positional fields (section 1.4).
+
+use nom::Parser;
+
+use super::error::place;
+use super::primitive::{Parsed, any, byte, sized, ulong, width, wrong_type};
+use super::{DecodeError, DecodeErrorKind as Kind, code};
+
+/// A descriptor, as its number. `None` is a type that this crate cannot know.
+#[inline(always)]
+pub(super) fn descriptor(input: &[u8]) -> Parsed<'_, Option<u8>> {
+    match input {
+        [code::DESCRIBED, code::ULONG8, number, rest @ ..] => Ok((rest, Some(*number))),
+        _ => long_descriptor(input),
+    }
+}
+
+#[cold]
+fn long_descriptor(input: &[u8]) -> Parsed<'_, Option<u8>> {
+    let input = match byte(input)? {
+        (rest, code::DESCRIBED) => rest,
+        (_, other) => return wrong_type(other),
+    };
+    match byte(input)? {
+        (rest, constructor @ (code::SYMBOL8 | code::SYMBOL32)) => {
+            sized(constructor, rest).map(|(rest, symbol)| (rest, code::of_symbol(symbol)))
+        }
+        _ => ulong
+            .map(|number| u8::try_from(number).ok())
+            .parse_complete(input),
+    }
+}
+
+/// A list, ready to be read field by field.
+#[inline(always)]
+pub(super) fn list(input: &[u8]) -> Parsed<'_, Fields<'_>> {
+    let (rest, (input, count)) = match byte(input)? {
+        (rest, code::LIST8) => elements(code::LIST8, rest)?,
+        (rest, code::LIST32) => elements(code::LIST32, rest)?,
+        (rest, code::LIST0) => (rest, (&[][..], 0)),
+        (_, other) => return wrong_type(other),
+    };
+    Ok((rest, Fields { input, count }))
+}
+
+/// The encoded elements of a list, a map or an array, and their count.
+#[inline(always)]
+pub(super) fn elements(constructor: u8, input: &[u8]) -> Parsed<'_, (&[u8], u32)> {
+    let (rest, contents) = sized(constructor, input)?;
+    Ok((rest, width(constructor)(contents)?))
+}
+
+/// The fields of a list that are still to be read.
+pub(super) struct Fields<'a> {
+    input: &'a [u8],
+    /// The list's count less the fields read. The size bounds the reading, so this is compared
+    /// only once, at the end.
+    count: u32,
+}
+
+impl<'a> Fields<'a> {
+    /// The next field. Null and left off are both `None`.
+    #[inline(always)]
+    pub(super) fn optional<T>(
+        &mut self,
+        field: &'static str,
+        parser: impl FnOnce(&'a [u8]) -> Parsed<'a, T>,
+    ) -> Result<Option<T>, DecodeError> {
+        let (rest, value) = match self.input {
+            [] => return Ok(None),
+            [code::NULL, rest @ ..] => (rest, None),
+            input => match parser(input) {
+                Ok((rest, value)) => (rest, Some(value)),
+                Err(error) => return Err(place(error, field)),
+            },
+        };
+        self.input = rest;
+        self.count = self.count.wrapping_sub(1);
+        Ok(value)
+    }
+
+    #[inline(always)]
+    pub(super) fn mandatory<T>(
+        &mut self,
+        field: &'static str,
+        parser: impl FnOnce(&'a [u8]) -> Parsed<'a, T>,
+    ) -> Result<T, DecodeError> {
+        self.optional(field, parser)?.ok_or(Kind::Missing.at(field))
+    }
+
+    #[inline(always)]
+    pub(super) fn or_default<T: Default>(
+        &mut self,
+        field: &'static str,
+        parser: impl FnOnce(&'a [u8]) -> Parsed<'a, T>,
+    ) -> Result<T, DecodeError> {
+        self.optional(field, parser).map(Option::unwrap_or_default)
+    }
+
+    /// Passes over any fields beyond the known ones, and checks the list's count.
+    #[inline(always)]
+    pub(super) fn finish(mut self, name: &'static str) -> Result<(), DecodeError> {
+        while !self.input.is_empty() {
+            self.optional(name, any)?;
+        }
+        match self.count {
+            0 => Ok(()),
+            _ => Err(Kind::BadCount.at(name)),
+        }
+    }
+
+    /// Whether exactly the fields that the count promised have been read.
+    pub(super) const fn is_finished(&self) -> bool {
+        self.input.is_empty() && self.count == 0
+    }
+}
+
+/// A composite within a field, whose list `read` turns into a value.
+#[inline]
+pub(super) fn nested<'a, T>(
+    input: &'a [u8],
+    name: &'static str,
+    read: impl FnOnce(&mut Fields<'a>) -> Result<T, DecodeError>,
+) -> Parsed<'a, T> {
+    let (rest, mut fields) = list(input)?;
+    let value = read(&mut fields).map_err(nom::Err::Error)?;
+    fields.finish(name).map_err(nom::Err::Error)?;
+    Ok((rest, value))
+}

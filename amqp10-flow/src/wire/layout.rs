@@ -1,0 +1,223 @@
+//! Writes the fields of each composite, in the specification's order. A default goes as null.
+
+use super::code;
+use super::writer::{Composite, List, Measured, Sink, Value, Variable};
+use crate::{
+    Attach, Begin, DeliveryState, Detach, Disposition, End, ErrorInfo, Flow, LinkCredit, Map,
+    ReceiverSettleMode, Role, SenderSettleMode, Serial, Symbols, Terminus, Transfer,
+};
+
+impl Composite for Begin<'_> {
+    fn descriptor(&self) -> u8 {
+        code::BEGIN
+    }
+
+    fn fields(&self, list: &mut List<'_, impl Sink>) {
+        list.optional(self.remote_channel);
+        list.field(self.next_outgoing_id.get());
+        list.field(self.incoming_window);
+        list.field(self.outgoing_window);
+        list.optional(Some(self.handle_max.0).filter(|max| *max != u32::MAX));
+        list.optional(self.offered_capabilities.map(Symbols::as_encoded));
+        list.optional(self.desired_capabilities.map(Symbols::as_encoded));
+        list.optional(self.properties.map(Map::as_encoded));
+    }
+}
+
+impl Composite for Attach<'_> {
+    fn descriptor(&self) -> u8 {
+        code::ATTACH
+    }
+
+    fn fields(&self, list: &mut List<'_, impl Sink>) {
+        list.field(string(self.name));
+        list.field(self.handle.0);
+        list.field(self.role == Role::Receiver);
+        list.optional(match self.snd_settle_mode {
+            SenderSettleMode::Unsettled => Some(0_u8),
+            SenderSettleMode::Settled => Some(1),
+            SenderSettleMode::Mixed => None,
+        });
+        list.optional(Some(self.rcv_settle_mode).filter(|mode| *mode != ReceiverSettleMode::First));
+        list.optional(self.source.map(|source| (code::SOURCE, source)));
+        list.optional(self.target.map(|target| (code::TARGET, target)));
+        list.optional(self.unsettled.map(Map::as_encoded));
+        list.flag(self.incomplete_unsettled);
+        list.optional(self.initial_delivery_count.map(Serial::get));
+        list.optional(self.max_message_size);
+        list.optional(self.offered_capabilities.map(Symbols::as_encoded));
+        list.optional(self.desired_capabilities.map(Symbols::as_encoded));
+        list.optional(self.properties.map(Map::as_encoded));
+    }
+}
+
+impl Composite for Flow<'_> {
+    fn descriptor(&self) -> u8 {
+        code::FLOW
+    }
+
+    #[inline(always)]
+    fn fields(&self, list: &mut List<'_, impl Sink>) {
+        list.optional(self.next_incoming_id.map(Serial::get));
+        list.field(self.incoming_window);
+        list.field(self.next_outgoing_id.get());
+        list.field(self.outgoing_window);
+        list.optional(self.handle.map(|handle| handle.0));
+        list.optional(self.delivery_count.map(Serial::get));
+        list.optional(self.link_credit.map(LinkCredit::to_wire));
+        list.optional(self.available);
+        list.flag(self.drain);
+        list.flag(self.echo);
+        list.optional(self.properties.map(Map::as_encoded));
+    }
+}
+
+impl Composite for Transfer<'_> {
+    fn descriptor(&self) -> u8 {
+        code::TRANSFER
+    }
+
+    #[inline(always)]
+    fn fields(&self, list: &mut List<'_, impl Sink>) {
+        list.field(self.handle.0);
+        list.optional(self.delivery_id.map(Serial::get));
+        list.optional(self.delivery_tag.map(|tag| Variable(code::BINARY8, tag)));
+        list.optional(self.message_format);
+        list.optional(self.settled);
+        list.flag(self.more);
+        list.optional(self.rcv_settle_mode);
+        list.optional(self.state.as_ref());
+        list.flag(self.resume);
+        list.flag(self.aborted);
+        list.flag(self.batchable);
+    }
+}
+
+impl Composite for Disposition<'_> {
+    fn descriptor(&self) -> u8 {
+        code::DISPOSITION
+    }
+
+    #[inline(always)]
+    fn fields(&self, list: &mut List<'_, impl Sink>) {
+        list.field(self.role == Role::Receiver);
+        list.field(self.first.get());
+        list.optional(self.last.map(Serial::get));
+        list.flag(self.settled);
+        list.optional(self.state.as_ref());
+        list.flag(self.batchable);
+    }
+}
+
+impl Composite for Detach<'_> {
+    fn descriptor(&self) -> u8 {
+        code::DETACH
+    }
+
+    fn fields(&self, list: &mut List<'_, impl Sink>) {
+        list.field(self.handle.0);
+        list.flag(self.closed);
+        list.optional(self.error.as_ref().map(Measured::new));
+    }
+}
+
+impl Composite for End<'_> {
+    fn descriptor(&self) -> u8 {
+        code::END
+    }
+
+    fn fields(&self, list: &mut List<'_, impl Sink>) {
+        list.optional(self.error.as_ref().map(Measured::new));
+    }
+}
+
+impl Composite for ErrorInfo<'_> {
+    fn descriptor(&self) -> u8 {
+        code::ERROR
+    }
+
+    fn fields(&self, list: &mut List<'_, impl Sink>) {
+        list.field(Variable(code::SYMBOL8, self.condition.as_bytes()));
+        list.optional(self.description.map(string));
+        list.optional(self.info.map(Map::as_encoded));
+    }
+}
+
+impl Value for &DeliveryState<'_> {
+    fn write(&self, out: &mut impl Sink) {
+        let descriptor = match self {
+            DeliveryState::Received { .. } => code::RECEIVED,
+            DeliveryState::Accepted => code::ACCEPTED,
+            DeliveryState::Rejected { .. } => code::REJECTED,
+            DeliveryState::Released => code::RELEASED,
+            DeliveryState::Modified { .. } => code::MODIFIED,
+            DeliveryState::Other(other) => return out.put(other.as_encoded()),
+        };
+        Measured::new(&(descriptor, *self)).write(out);
+    }
+}
+
+/// A state, after its descriptor.
+impl Composite for (u8, &DeliveryState<'_>) {
+    fn descriptor(&self) -> u8 {
+        self.0
+    }
+
+    #[inline]
+    fn fields(&self, list: &mut List<'_, impl Sink>) {
+        match self.1 {
+            DeliveryState::Received {
+                section_number,
+                section_offset,
+            } => {
+                list.field(*section_number);
+                list.field(*section_offset);
+            }
+            DeliveryState::Rejected { error } => list.optional(error.as_ref().map(Measured::new)),
+            DeliveryState::Modified {
+                delivery_failed,
+                undeliverable_here,
+                message_annotations,
+            } => {
+                list.flag(*delivery_failed);
+                list.flag(*undeliverable_here);
+                list.optional(message_annotations.map(Map::as_encoded));
+            }
+            DeliveryState::Accepted | DeliveryState::Released | DeliveryState::Other(_) => {}
+        }
+    }
+}
+
+/// A terminus, after the descriptor to use if it is only an address.
+impl Value for (u8, Terminus<'_>) {
+    fn write(&self, out: &mut impl Sink) {
+        match *self {
+            (descriptor, Terminus::Address(address)) => {
+                Measured::new(&(descriptor, address)).write(out);
+            }
+            (_, Terminus::Encoded(encoded)) => out.put(encoded.as_encoded()),
+        }
+    }
+}
+
+/// An address, after the descriptor of its source or target.
+impl Composite for (u8, &str) {
+    fn descriptor(&self) -> u8 {
+        self.0
+    }
+
+    fn fields(&self, list: &mut List<'_, impl Sink>) {
+        list.field(string(self.1));
+    }
+}
+
+impl Value for ReceiverSettleMode {
+    #[inline]
+    fn write(&self, out: &mut impl Sink) {
+        u8::from(*self == Self::Second).write(out);
+    }
+}
+
+const fn string(text: &str) -> Variable<'_> {
+    Variable(code::STRING8, text.as_bytes())
+}

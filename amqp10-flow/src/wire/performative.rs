@@ -1,0 +1,209 @@
+//! Reads the fields of each performative, in the specification's order.
+
+use super::composite::{Fields, descriptor, nested};
+use super::opaque::{described, map, symbols, terminus};
+use super::primitive::{
+    Parsed, binary, boolean, out_of_range, string, symbol, ubyte, uint, ulong, ushort,
+};
+use super::{DecodeError, DecodeErrorKind as Kind, code};
+use crate::{
+    Attach, Begin, DeliveryState, Detach, Disposition, End, ErrorInfo, Flow, Handle, LinkCredit,
+    ReceiverSettleMode, Role, SenderSettleMode, Serial, Transfer,
+};
+
+pub(super) fn begin(mut fields: Fields<'_>) -> Result<Begin<'_>, DecodeError> {
+    let begin = Begin {
+        remote_channel: fields.optional("begin.remote-channel", ushort)?,
+        next_outgoing_id: fields.mandatory("begin.next-outgoing-id", serial)?,
+        incoming_window: fields.mandatory("begin.incoming-window", uint)?,
+        outgoing_window: fields.mandatory("begin.outgoing-window", uint)?,
+        handle_max: Handle(
+            fields
+                .optional("begin.handle-max", uint)?
+                .unwrap_or(u32::MAX),
+        ),
+        offered_capabilities: fields.optional("begin.offered-capabilities", symbols)?,
+        desired_capabilities: fields.optional("begin.desired-capabilities", symbols)?,
+        properties: fields.optional("begin.properties", map)?,
+    };
+    fields.finish("begin")?;
+    Ok(begin)
+}
+
+pub(super) fn attach(mut fields: Fields<'_>) -> Result<Attach<'_>, DecodeError> {
+    let attach = Attach {
+        name: fields.mandatory("attach.name", string)?,
+        handle: fields.mandatory("attach.handle", handle)?,
+        role: fields.mandatory("attach.role", role)?,
+        snd_settle_mode: fields.or_default("attach.snd-settle-mode", snd_settle_mode)?,
+        rcv_settle_mode: fields.or_default("attach.rcv-settle-mode", rcv_settle_mode)?,
+        source: fields.optional("attach.source", |input| terminus(code::SOURCE, input))?,
+        target: fields.optional("attach.target", |input| terminus(code::TARGET, input))?,
+        unsettled: fields.optional("attach.unsettled", map)?,
+        incomplete_unsettled: fields.or_default("attach.incomplete-unsettled", boolean)?,
+        initial_delivery_count: fields.optional("attach.initial-delivery-count", serial)?,
+        max_message_size: fields.optional("attach.max-message-size", ulong)?,
+        offered_capabilities: fields.optional("attach.offered-capabilities", symbols)?,
+        desired_capabilities: fields.optional("attach.desired-capabilities", symbols)?,
+        properties: fields.optional("attach.properties", map)?,
+    };
+    fields.finish("attach")?;
+    Ok(attach)
+}
+
+#[inline(always)]
+pub(super) fn flow(mut fields: Fields<'_>) -> Result<Flow<'_>, DecodeError> {
+    let flow = Flow {
+        next_incoming_id: fields.optional("flow.next-incoming-id", serial)?,
+        incoming_window: fields.mandatory("flow.incoming-window", uint)?,
+        next_outgoing_id: fields.mandatory("flow.next-outgoing-id", serial)?,
+        outgoing_window: fields.mandatory("flow.outgoing-window", uint)?,
+        handle: fields.optional("flow.handle", handle)?,
+        delivery_count: fields.optional("flow.delivery-count", serial)?,
+        link_credit: fields
+            .optional("flow.link-credit", uint)?
+            .map(LinkCredit::from_wire),
+        available: fields.optional("flow.available", uint)?,
+        drain: fields.or_default("flow.drain", boolean)?,
+        echo: fields.or_default("flow.echo", boolean)?,
+        properties: fields.optional("flow.properties", map)?,
+    };
+    fields.finish("flow")?;
+    Ok(flow)
+}
+
+#[inline(always)]
+pub(super) fn transfer<'a>(
+    mut fields: Fields<'a>,
+    payload: &'a [u8],
+) -> Result<Transfer<'a>, DecodeError> {
+    let transfer = Transfer {
+        handle: fields.mandatory("transfer.handle", handle)?,
+        delivery_id: fields.optional("transfer.delivery-id", serial)?,
+        delivery_tag: fields.optional("transfer.delivery-tag", delivery_tag)?,
+        message_format: fields.optional("transfer.message-format", uint)?,
+        settled: fields.optional("transfer.settled", boolean)?,
+        more: fields.or_default("transfer.more", boolean)?,
+        rcv_settle_mode: fields.optional("transfer.rcv-settle-mode", rcv_settle_mode)?,
+        state: fields.optional("transfer.state", delivery_state)?,
+        resume: fields.or_default("transfer.resume", boolean)?,
+        aborted: fields.or_default("transfer.aborted", boolean)?,
+        batchable: fields.or_default("transfer.batchable", boolean)?,
+        payload,
+    };
+    fields.finish("transfer")?;
+    Ok(transfer)
+}
+
+#[inline(always)]
+pub(super) fn disposition(mut fields: Fields<'_>) -> Result<Disposition<'_>, DecodeError> {
+    let disposition = Disposition {
+        role: fields.mandatory("disposition.role", role)?,
+        first: fields.mandatory("disposition.first", serial)?,
+        last: fields.optional("disposition.last", serial)?,
+        settled: fields.or_default("disposition.settled", boolean)?,
+        state: fields.optional("disposition.state", delivery_state)?,
+        batchable: fields.or_default("disposition.batchable", boolean)?,
+    };
+    fields.finish("disposition")?;
+    Ok(disposition)
+}
+
+pub(super) fn detach(mut fields: Fields<'_>) -> Result<Detach<'_>, DecodeError> {
+    let detach = Detach {
+        handle: fields.mandatory("detach.handle", handle)?,
+        closed: fields.or_default("detach.closed", boolean)?,
+        error: fields.optional("detach.error", error_info)?,
+    };
+    fields.finish("detach")?;
+    Ok(detach)
+}
+
+pub(super) fn end(mut fields: Fields<'_>) -> Result<End<'_>, DecodeError> {
+    let error = fields.optional("end.error", error_info)?;
+    fields.finish("end")?;
+    Ok(End { error })
+}
+
+pub(super) fn error_info(input: &[u8]) -> Parsed<'_, ErrorInfo<'_>> {
+    let (input, Some(code::ERROR)) = descriptor(input)? else {
+        return Err(Kind::UnknownDescriptor.unplaced());
+    };
+    nested(input, "error", |fields| {
+        Ok(ErrorInfo {
+            condition: fields.mandatory("error.condition", symbol)?,
+            description: fields.optional("error.description", string)?,
+            info: fields.optional("error.info", map)?,
+        })
+    })
+}
+
+pub(super) fn delivery_state(input: &[u8]) -> Parsed<'_, DeliveryState<'_>> {
+    let (list, number) = descriptor(input)?;
+    match number {
+        Some(code::ACCEPTED) => nested(list, "accepted", |_| Ok(DeliveryState::Accepted)),
+        Some(code::RELEASED) => nested(list, "released", |_| Ok(DeliveryState::Released)),
+        Some(code::REJECTED) => nested(list, "rejected", |fields| {
+            let error = fields.optional("rejected.error", error_info)?;
+            Ok(DeliveryState::Rejected { error })
+        }),
+        Some(code::MODIFIED) => nested(list, "modified", |fields| {
+            Ok(DeliveryState::Modified {
+                delivery_failed: fields.or_default("modified.delivery-failed", boolean)?,
+                undeliverable_here: fields.or_default("modified.undeliverable-here", boolean)?,
+                message_annotations: fields.optional("modified.message-annotations", map)?,
+            })
+        }),
+        Some(code::RECEIVED) => nested(list, "received", |fields| {
+            Ok(DeliveryState::Received {
+                section_number: fields.mandatory("received.section-number", uint)?,
+                section_offset: fields.mandatory("received.section-offset", ulong)?,
+            })
+        }),
+        _ => described(input).map(|(rest, other)| (rest, DeliveryState::Other(other))),
+    }
+}
+
+#[inline(always)]
+fn serial(input: &[u8]) -> Parsed<'_, Serial> {
+    uint(input).map(|(rest, number)| (rest, Serial::new(number)))
+}
+
+#[inline(always)]
+fn handle(input: &[u8]) -> Parsed<'_, Handle> {
+    uint(input).map(|(rest, number)| (rest, Handle(number)))
+}
+
+#[inline]
+fn role(input: &[u8]) -> Parsed<'_, Role> {
+    match boolean(input)? {
+        (rest, false) => Ok((rest, Role::Sender)),
+        (rest, true) => Ok((rest, Role::Receiver)),
+    }
+}
+
+fn snd_settle_mode(input: &[u8]) -> Parsed<'_, SenderSettleMode> {
+    match ubyte(input)? {
+        (rest, 0) => Ok((rest, SenderSettleMode::Unsettled)),
+        (rest, 1) => Ok((rest, SenderSettleMode::Settled)),
+        (rest, 2) => Ok((rest, SenderSettleMode::Mixed)),
+        (_, other) => out_of_range(other.into(), 2),
+    }
+}
+
+#[inline]
+fn rcv_settle_mode(input: &[u8]) -> Parsed<'_, ReceiverSettleMode> {
+    match ubyte(input)? {
+        (rest, 0) => Ok((rest, ReceiverSettleMode::First)),
+        (rest, 1) => Ok((rest, ReceiverSettleMode::Second)),
+        (_, other) => out_of_range(other.into(), 1),
+    }
+}
+
+#[inline]
+fn delivery_tag(input: &[u8]) -> Parsed<'_, &[u8]> {
+    match binary(input)? {
+        (rest, tag) if tag.len() <= Transfer::MAX_TAG_LEN => Ok((rest, tag)),
+        (_, tag) => out_of_range(u32::try_from(tag.len()).unwrap_or(u32::MAX), 32),
+    }
+}
