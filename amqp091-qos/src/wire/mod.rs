@@ -1,5 +1,34 @@
-//! Bytes to values and back.
+//! Bytes to values and back. Nothing here allocates, recurses or panics.
+//!
+//! ```
+//! use amqp091_qos::wire::{Decoded, Frame, MaxSize, Method, decode};
+//! use amqp091_qos::{Prefetch, Qos};
+//!
+//! let method = Method::Qos(Qos::new(Prefetch::from_wire(10)));
+//! let frame = Frame::Method { channel: 1, method };
+//! let mut bytes = [0; 64];
+//! let used = frame.encode(&mut bytes)?;
+//! assert_eq!(decode(&bytes, MaxSize::ANY)?, Decoded::Complete { value: frame, used });
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod arguments;
+#[cfg(feature = "bytes")]
+mod buffer;
+mod decode;
 mod decoded;
+mod encode;
+mod error;
+mod frame;
+mod method_id;
+mod primitive;
+mod table;
 
+#[cfg(feature = "bytes")]
+pub use buffer::split;
+pub use decode::{MaxSize, decode, decode_head};
 pub use decoded::{Decoded, NeedMore};
+pub use error::{DecodeError, DecodeErrorKind, EncodeError};
+pub use frame::{ContentHeader, Frame, Head, Method, Other, PROTOCOL_HEADER};
+pub use method_id::MethodId;
+pub use table::{DeclaredQueue, FieldValue};

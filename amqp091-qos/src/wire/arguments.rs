@@ -1,0 +1,238 @@
+//! Parses each method's arguments.
+
+use nom::Parser;
+
+use super::primitive::{
+    Parsed, bit, long, long_str, octet, short, short_octets, short_str, table, tag, tag_or_zero,
+};
+use super::{Method, MethodId, Other};
+use crate::{
+    Ack, Cancel, Close, Consume, Deliver, Flow, Get, GetOk, Nack, Prefetch, PrefetchSize, Qos,
+    Recover, Reject, ReplyCode,
+};
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy)]
+    pub(super) struct ConsumeBits: u8 {
+        const NO_LOCAL = 1;
+        const NO_ACK = 1 << 1;
+        const EXCLUSIVE = 1 << 2;
+        const NO_WAIT = 1 << 3;
+    }
+
+    #[derive(Clone, Copy)]
+    pub(super) struct NackBits: u8 {
+        const MULTIPLE = 1;
+        const REQUEUE = 1 << 1;
+    }
+}
+
+#[inline]
+pub(super) fn arguments(id: MethodId, input: &[u8]) -> Parsed<'_, Method<'_>> {
+    let bare = |method| Ok((input, method));
+    let recover = || bit("requeue").map(|requeue| Recover { requeue });
+    let flow = || bit("active").map(|active| Flow { active });
+    match id {
+        MethodId::BASIC_QOS => qos(input),
+        MethodId::BASIC_QOS_OK => bare(Method::QosOk),
+        MethodId::BASIC_CONSUME => consume(input),
+        MethodId::BASIC_CONSUME_OK => short_str("consumer-tag")
+            .map(|consumer_tag| Method::ConsumeOk { consumer_tag })
+            .parse_complete(input),
+        MethodId::BASIC_CANCEL => cancel(input),
+        MethodId::BASIC_CANCEL_OK => short_str("consumer-tag")
+            .map(|consumer_tag| Method::CancelOk { consumer_tag })
+            .parse_complete(input),
+        MethodId::BASIC_DELIVER => deliver(input),
+        MethodId::BASIC_GET => get(input),
+        MethodId::BASIC_GET_OK => get_ok(input),
+        MethodId::BASIC_GET_EMPTY => short_octets("reserved-1")
+            .map(|_| Method::GetEmpty)
+            .parse_complete(input),
+        MethodId::BASIC_ACK => ack(input),
+        MethodId::BASIC_NACK => nack(input),
+        MethodId::BASIC_REJECT => reject(input),
+        MethodId::BASIC_RECOVER => recover().map(Method::Recover).parse_complete(input),
+        MethodId::BASIC_RECOVER_ASYNC => recover().map(Method::RecoverAsync).parse_complete(input),
+        MethodId::BASIC_RECOVER_OK => bare(Method::RecoverOk),
+        MethodId::CHANNEL_OPEN => short_octets("reserved-1")
+            .map(|_| Method::ChannelOpen)
+            .parse_complete(input),
+        MethodId::CHANNEL_OPEN_OK => long_str("reserved-1")
+            .map(|_| Method::ChannelOpenOk)
+            .parse_complete(input),
+        MethodId::CHANNEL_FLOW => flow().map(Method::Flow).parse_complete(input),
+        MethodId::CHANNEL_FLOW_OK => flow().map(Method::FlowOk).parse_complete(input),
+        MethodId::CHANNEL_CLOSE => close.map(Method::ChannelClose).parse_complete(input),
+        MethodId::CHANNEL_CLOSE_OK => bare(Method::ChannelCloseOk),
+        MethodId::CONNECTION_CLOSE => close.map(Method::ConnectionClose).parse_complete(input),
+        MethodId::CONNECTION_CLOSE_OK => bare(Method::ConnectionCloseOk),
+        MethodId::TX_SELECT => bare(Method::TxSelect),
+        MethodId::TX_SELECT_OK => bare(Method::TxSelectOk),
+        MethodId::TX_COMMIT => bare(Method::TxCommit),
+        MethodId::TX_COMMIT_OK => bare(Method::TxCommitOk),
+        MethodId::TX_ROLLBACK => bare(Method::TxRollback),
+        MethodId::TX_ROLLBACK_OK => bare(Method::TxRollbackOk),
+        MethodId::CONFIRM_SELECT => bit("nowait")
+            .map(|no_wait| Method::ConfirmSelect { no_wait })
+            .parse_complete(input),
+        MethodId::CONFIRM_SELECT_OK => bare(Method::ConfirmSelectOk),
+        _ => Ok((
+            &[],
+            Method::Other(Other {
+                id,
+                arguments: input,
+            }),
+        )),
+    }
+}
+
+#[inline]
+fn qos(input: &[u8]) -> Parsed<'_, Method<'_>> {
+    let (rest, (size, count, global)) = (
+        long("prefetch-size"),
+        short("prefetch-count"),
+        bit("global"),
+    )
+        .parse_complete(input)?;
+    let qos = Qos {
+        prefetch_size: PrefetchSize::from_wire(size),
+        prefetch_count: Prefetch::from_wire(count),
+        global,
+    };
+    Ok((rest, Method::Qos(qos)))
+}
+
+fn consume(input: &[u8]) -> Parsed<'_, Method<'_>> {
+    let (rest, (_, queue, consumer_tag, bits, arguments)) = (
+        short("reserved-1"),
+        short_str("queue"),
+        short_str("consumer-tag"),
+        octet("no-local").map(ConsumeBits::from_bits_truncate),
+        table("arguments"),
+    )
+        .parse_complete(input)?;
+    let consume = Consume {
+        queue,
+        consumer_tag,
+        no_local: bits.contains(ConsumeBits::NO_LOCAL),
+        no_ack: bits.contains(ConsumeBits::NO_ACK),
+        exclusive: bits.contains(ConsumeBits::EXCLUSIVE),
+        no_wait: bits.contains(ConsumeBits::NO_WAIT),
+        arguments,
+    };
+    Ok((rest, Method::Consume(consume)))
+}
+
+fn cancel(input: &[u8]) -> Parsed<'_, Method<'_>> {
+    let (rest, (consumer_tag, no_wait)) =
+        (short_str("consumer-tag"), bit("no-wait")).parse_complete(input)?;
+    Ok((
+        rest,
+        Method::Cancel(Cancel {
+            consumer_tag,
+            no_wait,
+        }),
+    ))
+}
+
+#[inline]
+fn deliver(input: &[u8]) -> Parsed<'_, Method<'_>> {
+    let (rest, (consumer_tag, delivery_tag, redelivered, exchange, routing_key)) = (
+        short_str("consumer-tag"),
+        tag,
+        bit("redelivered"),
+        short_str("exchange"),
+        short_str("routing-key"),
+    )
+        .parse_complete(input)?;
+    let deliver = Deliver {
+        consumer_tag,
+        delivery_tag,
+        redelivered,
+        exchange,
+        routing_key,
+    };
+    Ok((rest, Method::Deliver(deliver)))
+}
+
+fn get(input: &[u8]) -> Parsed<'_, Method<'_>> {
+    let (rest, (_, queue, no_ack)) =
+        (short("reserved-1"), short_str("queue"), bit("no-ack")).parse_complete(input)?;
+    Ok((rest, Method::Get(Get { queue, no_ack })))
+}
+
+fn get_ok(input: &[u8]) -> Parsed<'_, Method<'_>> {
+    let (rest, (delivery_tag, redelivered, exchange, routing_key, message_count)) = (
+        tag,
+        bit("redelivered"),
+        short_str("exchange"),
+        short_str("routing-key"),
+        long("message-count"),
+    )
+        .parse_complete(input)?;
+    let get_ok = GetOk {
+        delivery_tag,
+        redelivered,
+        exchange,
+        routing_key,
+        message_count,
+    };
+    Ok((rest, Method::GetOk(get_ok)))
+}
+
+#[inline]
+fn ack(input: &[u8]) -> Parsed<'_, Method<'_>> {
+    let (rest, (delivery_tag, multiple)) = (tag_or_zero, bit("multiple")).parse_complete(input)?;
+    Ok((
+        rest,
+        Method::Ack(Ack {
+            delivery_tag,
+            multiple,
+        }),
+    ))
+}
+
+fn nack(input: &[u8]) -> Parsed<'_, Method<'_>> {
+    let (rest, (delivery_tag, bits)) = (
+        tag_or_zero,
+        octet("multiple").map(NackBits::from_bits_truncate),
+    )
+        .parse_complete(input)?;
+    let nack = Nack {
+        delivery_tag,
+        multiple: bits.contains(NackBits::MULTIPLE),
+        requeue: bits.contains(NackBits::REQUEUE),
+    };
+    Ok((rest, Method::Nack(nack)))
+}
+
+fn reject(input: &[u8]) -> Parsed<'_, Method<'_>> {
+    let (rest, (delivery_tag, requeue)) = (tag_or_zero, bit("requeue")).parse_complete(input)?;
+    Ok((
+        rest,
+        Method::Reject(Reject {
+            delivery_tag,
+            requeue,
+        }),
+    ))
+}
+
+fn close(input: &[u8]) -> Parsed<'_, Close<'_>> {
+    let (rest, (reply_code, reply_text, class_id, method_id)) = (
+        short("reply-code").map(ReplyCode::from_wire),
+        short_str("reply-text"),
+        short("class-id"),
+        short("method-id"),
+    )
+        .parse_complete(input)?;
+    Ok((
+        rest,
+        Close {
+            reply_code,
+            reply_text,
+            class_id,
+            method_id,
+        },
+    ))
+}

@@ -1,0 +1,219 @@
+//! Finds frames in a byte stream (section 4.2.3).
+
+use nom::Parser;
+
+use super::arguments::arguments;
+use super::frame::{BODY, FRAME_END, HEADER, HEADER_LEN, HEARTBEAT, METHOD, OVERHEAD};
+use super::method_id::BASIC_CLASS;
+use super::primitive::{Parsed, fault, finish, long_long, short};
+use super::{
+    ContentHeader, DecodeError, DecodeErrorKind as Kind, Decoded, Frame, Head, MethodId, NeedMore,
+    PROTOCOL_HEADER,
+};
+
+/// The caller's limit on a whole frame, with its 8 bytes of framing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct MaxSize(u64);
+
+impl MaxSize {
+    /// No limit but the wire's.
+    pub const ANY: Self = Self(u64::MAX);
+
+    /// At most `bytes`.
+    #[must_use]
+    #[expect(clippy::as_conversions, reason = "widens, and `From` is not const")]
+    pub const fn new(bytes: u32) -> Self {
+        Self(bytes as u64)
+    }
+
+    /// The limit that `connection.tune` agreed, where **0 is no limit**.
+    #[must_use]
+    pub const fn from_frame_max(frame_max: u32) -> Self {
+        if frame_max == 0 {
+            Self::ANY
+        } else {
+            Self::new(frame_max)
+        }
+    }
+}
+
+/// Reads the frame at the start of `input`.
+#[inline]
+pub fn decode(input: &[u8], max: MaxSize) -> Result<Decoded<Frame<'_>>, DecodeError> {
+    let Some(envelope) = Envelope::read(input, max)? else {
+        return without_envelope(input);
+    };
+    let Some((&end, payload)) = input
+        .get(HEADER_LEN..envelope.len)
+        .and_then(<[u8]>::split_last)
+    else {
+        return Ok(need(envelope.len, input));
+    };
+    if end != FRAME_END {
+        return Err(DecodeError::new("frame-end", Kind::BadFrameEnd(end)));
+    }
+    match finish(envelope.payload(payload))? {
+        ([], value) => Ok(Decoded::Complete {
+            value,
+            used: envelope.len,
+        }),
+        _ => Err(DecodeError::new("payload", Kind::TrailingBytes)),
+    }
+}
+
+/// As [`decode`], but returns a body frame as soon as its first 7 bytes are there. The caller
+/// passes on or skips [`Head::remaining`] bytes, the last of which must be the end octet, `0xCE`.
+#[inline]
+pub fn decode_head(input: &[u8], max: MaxSize) -> Result<Decoded<Head<'_>>, DecodeError> {
+    if let Some(Envelope {
+        kind: BODY,
+        channel,
+        len,
+    }) = Envelope::read(input, max)?
+    {
+        let frame = Frame::Body {
+            channel,
+            payload: &[],
+        };
+        let value = Head {
+            frame,
+            remaining: len.saturating_sub(HEADER_LEN),
+        };
+        return Ok(Decoded::Complete {
+            value,
+            used: HEADER_LEN,
+        });
+    }
+    Ok(match decode(input, max)? {
+        Decoded::Complete { value: frame, used } => Decoded::Complete {
+            value: Head {
+                frame,
+                remaining: 0,
+            },
+            used,
+        },
+        Decoded::NeedMore(need) => Decoded::NeedMore(need),
+    })
+}
+
+#[inline]
+fn need<T>(len: usize, input: &[u8]) -> Decoded<T> {
+    Decoded::NeedMore(NeedMore::new(len.saturating_sub(input.len())))
+}
+
+/// Input that does not start with a frame header: too little, the protocol header, or rubbish.
+#[cold]
+fn without_envelope(input: &[u8]) -> Result<Decoded<Frame<'_>>, DecodeError> {
+    match *input {
+        [b'A', b'M', b'Q', b'P', a, b, c, d, ..] if !input.starts_with(&PROTOCOL_HEADER) => Err(
+            DecodeError::new("protocol-header", Kind::UnsupportedVersion([a, b, c, d])),
+        ),
+        [b'A', b'M', b'Q', b'P', _, _, _, _, ..] => Ok(Decoded::Complete {
+            value: Frame::ProtocolHeader,
+            used: PROTOCOL_HEADER.len(),
+        }),
+        [b'A'] | [b'A', b'M'] | [b'A', b'M', b'Q'] | [b'A', b'M', b'Q', b'P', ..] => {
+            Ok(need(PROTOCOL_HEADER.len(), input))
+        }
+        [] | [METHOD | HEADER | BODY | HEARTBEAT, ..] => Ok(need(HEADER_LEN, input)),
+        [kind, ..] => Err(DecodeError::new("frame", Kind::UnknownType(kind))),
+    }
+}
+
+/// A frame's first 7 bytes, checked.
+#[derive(Clone, Copy)]
+struct Envelope {
+    kind: u8,
+    channel: u16,
+    /// The length of the whole frame.
+    len: usize,
+}
+
+impl Envelope {
+    #[inline]
+    fn read(input: &[u8], MaxSize(max): MaxSize) -> Result<Option<Self>, DecodeError> {
+        let Some(
+            &[
+                kind @ (METHOD | HEADER | BODY | HEARTBEAT),
+                high,
+                low,
+                ref size @ ..,
+            ],
+        ) = input.first_chunk::<HEADER_LEN>()
+        else {
+            return Ok(None);
+        };
+        let channel = u16::from_be_bytes([high, low]);
+        let widen = |len| u64::try_from(len).unwrap_or(u64::MAX);
+        let size = u64::from(u32::from_be_bytes(*size)).saturating_add(widen(OVERHEAD));
+        let max = max.min(widen(usize::MAX));
+        let (Ok(len), true) = (usize::try_from(size), size <= max) else {
+            return Err(DecodeError::new("size", Kind::TooLarge { size, max }));
+        };
+        match (kind, channel) {
+            // Section 4.2.6.1.
+            (HEADER | BODY, 0) | (HEARTBEAT, 1..) => {
+                Err(DecodeError::new("channel", wrong_channel(channel)))
+            }
+            _ => Ok(Some(Self { kind, channel, len })),
+        }
+    }
+
+    #[inline]
+    fn payload(self, input: &[u8]) -> Parsed<'_, Frame<'_>> {
+        let channel = self.channel;
+        match self.kind {
+            METHOD => method(channel, input),
+            HEADER => content_header(channel, input),
+            BODY => Ok((
+                &[],
+                Frame::Body {
+                    channel,
+                    payload: input,
+                },
+            )),
+            _ => Ok((input, Frame::Heartbeat)),
+        }
+    }
+}
+
+const fn wrong_channel(channel: u16) -> Kind {
+    if channel == 0 {
+        Kind::ChannelZero
+    } else {
+        Kind::NotChannelZero(channel)
+    }
+}
+
+/// Section 4.2.4.
+#[inline]
+fn method(channel: u16, input: &[u8]) -> Parsed<'_, Frame<'_>> {
+    let (input, (class_id, method_id)) =
+        (short("class-id"), short("method-id")).parse_complete(input)?;
+    let id = MethodId::new(class_id, method_id);
+    if !id.belongs_on(channel) {
+        return Err(fault("channel", wrong_channel(channel)));
+    }
+    let (rest, method) = arguments(id, input)?;
+    Ok((rest, Frame::Method { channel, method }))
+}
+
+/// Section 4.2.6.1.
+#[inline]
+fn content_header(channel: u16, input: &[u8]) -> Parsed<'_, Frame<'_>> {
+    let (properties, (class_id, weight, body_size)) =
+        (short("class-id"), short("weight"), long_long("body-size")).parse_complete(input)?;
+    short("property-flags")(properties)?;
+    if class_id != BASIC_CLASS {
+        return Err(fault("class-id", Kind::WrongClass(class_id)));
+    }
+    if weight != 0 {
+        return Err(fault("weight", Kind::IllegalValue(weight)));
+    }
+    let header = ContentHeader {
+        body_size,
+        properties,
+    };
+    Ok((&[], Frame::Header { channel, header }))
+}

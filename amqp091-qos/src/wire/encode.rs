@@ -1,0 +1,260 @@
+//! Writes frames. One description of each layout serves both to measure and to write.
+
+use super::arguments::{ConsumeBits, NackBits, arguments};
+use super::frame::{BODY, FRAME_END, HEADER, HEARTBEAT, METHOD, OVERHEAD};
+use super::method_id::BASIC_CLASS;
+use super::{EncodeError, Frame, Method, Other, PROTOCOL_HEADER};
+use crate::{Ack, Consume, DeliveryTag, Flow, Nack, Recover, Reject, ShortStr};
+
+/// Where octets go. Room is checked before the first is written.
+pub(super) trait Sink {
+    fn octets(&mut self, octets: &[u8]);
+
+    #[inline]
+    fn bit(&mut self, bit: bool) {
+        self.octets(&[bit.into()]);
+    }
+
+    #[inline]
+    fn short(&mut self, value: u16) {
+        self.octets(&value.to_be_bytes());
+    }
+
+    #[inline]
+    fn long(&mut self, value: u32) {
+        self.octets(&value.to_be_bytes());
+    }
+
+    #[inline]
+    fn tag(&mut self, tag: Option<DeliveryTag>) {
+        self.octets(&tag.map_or(0, DeliveryTag::to_wire).to_be_bytes());
+    }
+
+    #[inline]
+    fn short_str(&mut self, text: ShortStr<'_>) {
+        // The type guarantees that the length fits.
+        self.octets(&[text.as_bytes().len().try_into().unwrap_or(u8::MAX)]);
+        self.octets(text.as_bytes());
+    }
+}
+
+struct Count(usize);
+
+impl Sink for Count {
+    #[inline]
+    fn octets(&mut self, octets: &[u8]) {
+        self.0 = self.0.saturating_add(octets.len());
+    }
+}
+
+impl Sink for &mut [u8] {
+    #[inline]
+    fn octets(&mut self, octets: &[u8]) {
+        if let Some((head, rest)) = core::mem::take(self).split_at_mut_checked(octets.len()) {
+            head.copy_from_slice(octets);
+            *self = rest;
+        }
+    }
+}
+
+impl Frame<'_> {
+    /// How many bytes [`Self::encode`] writes, or why the frame is illegal.
+    #[inline]
+    pub fn encoded_len(&self) -> Result<usize, EncodeError> {
+        self.check()?;
+        let mut count = Count(0);
+        self.write_payload(&mut count);
+        u32::try_from(count.0)
+            .ok()
+            .and(count.0.checked_add(OVERHEAD))
+            .ok_or(EncodeError::TooLarge)
+    }
+
+    /// Writes the frame at the start of `out`, and gives its length.
+    #[inline]
+    pub fn encode(&self, out: &mut [u8]) -> Result<usize, EncodeError> {
+        let needed = self.encoded_len()?;
+        let mut out = out
+            .get_mut(..needed)
+            .ok_or(EncodeError::BufferTooSmall { needed })?;
+        self.write(needed, &mut out);
+        Ok(needed)
+    }
+
+    #[inline]
+    fn check(&self) -> Result<(), EncodeError> {
+        match self {
+            Self::Method { channel, method } if !method.id().belongs_on(*channel) => {
+                Err(EncodeError::WrongChannel(*channel))
+            }
+            Self::Method { method, .. } => check_method(method),
+            Self::Header { channel: 0, .. } | Self::Body { channel: 0, .. } => {
+                Err(EncodeError::WrongChannel(0))
+            }
+            Self::Header { header, .. } if header.properties.len() < 2 => {
+                Err(EncodeError::MissingPropertyFlags)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// `len` is what [`Self::encoded_len`] gave.
+    #[inline]
+    pub(super) fn write(&self, len: usize, out: &mut impl Sink) {
+        let kind = match self {
+            Self::ProtocolHeader => return out.octets(&PROTOCOL_HEADER),
+            Self::Method { .. } => METHOD,
+            Self::Header { .. } => HEADER,
+            Self::Body { .. } => BODY,
+            Self::Heartbeat => HEARTBEAT,
+        };
+        out.octets(&[kind]);
+        out.short(self.channel());
+        out.long(len.saturating_sub(OVERHEAD).try_into().unwrap_or(u32::MAX));
+        self.write_payload(out);
+        out.octets(&[FRAME_END]);
+    }
+
+    #[inline]
+    fn write_payload(&self, out: &mut impl Sink) {
+        match self {
+            Self::ProtocolHeader | Self::Heartbeat => {}
+            Self::Method { method, .. } => {
+                out.short(method.id().class_id);
+                out.short(method.id().method_id);
+                write_arguments(method, out);
+            }
+            Self::Header { header, .. } => {
+                out.short(BASIC_CLASS);
+                out.short(0);
+                out.octets(&header.body_size.to_be_bytes());
+                out.octets(header.properties);
+            }
+            Self::Body { payload, .. } => out.octets(payload),
+        }
+    }
+}
+
+#[inline]
+fn check_method(method: &Method<'_>) -> Result<(), EncodeError> {
+    match *method {
+        Method::Ack(Ack {
+            delivery_tag: None,
+            multiple: false,
+        })
+        | Method::Nack(Nack {
+            delivery_tag: None,
+            multiple: false,
+            ..
+        })
+        | Method::Reject(Reject {
+            delivery_tag: None, ..
+        }) => Err(EncodeError::ZeroDeliveryTag),
+        Method::Other(other) => check_other(other),
+        _ => Ok(()),
+    }
+}
+
+fn check_other(Other { id, .. }: Other<'_>) -> Result<(), EncodeError> {
+    match arguments(id, &[]) {
+        Ok((_, Method::Other(_))) => Ok(()),
+        _ => Err(EncodeError::NotOther(id)),
+    }
+}
+
+#[inline]
+fn write_arguments(method: &Method<'_>, out: &mut impl Sink) {
+    match method {
+        Method::Qos(qos) => {
+            out.long(qos.prefetch_size.to_wire());
+            out.short(qos.prefetch_count.to_wire());
+            out.bit(qos.global);
+        }
+        Method::Consume(consume) => write_consume(consume, out),
+        Method::ConsumeOk { consumer_tag } | Method::CancelOk { consumer_tag } => {
+            out.short_str(*consumer_tag)
+        }
+        Method::Cancel(cancel) => {
+            out.short_str(cancel.consumer_tag);
+            out.bit(cancel.no_wait);
+        }
+        Method::Deliver(deliver) => {
+            out.short_str(deliver.consumer_tag);
+            out.tag(Some(deliver.delivery_tag));
+            out.bit(deliver.redelivered);
+            out.short_str(deliver.exchange);
+            out.short_str(deliver.routing_key);
+        }
+        Method::Get(get) => {
+            out.short(0);
+            out.short_str(get.queue);
+            out.bit(get.no_ack);
+        }
+        Method::GetOk(get_ok) => {
+            out.tag(Some(get_ok.delivery_tag));
+            out.bit(get_ok.redelivered);
+            out.short_str(get_ok.exchange);
+            out.short_str(get_ok.routing_key);
+            out.long(get_ok.message_count);
+        }
+        Method::Ack(Ack {
+            delivery_tag,
+            multiple: bit,
+        })
+        | Method::Reject(Reject {
+            delivery_tag,
+            requeue: bit,
+        }) => {
+            out.tag(*delivery_tag);
+            out.bit(*bit);
+        }
+        Method::Nack(nack) => {
+            let mut bits = NackBits::empty();
+            bits.set(NackBits::MULTIPLE, nack.multiple);
+            bits.set(NackBits::REQUEUE, nack.requeue);
+            out.tag(nack.delivery_tag);
+            out.octets(&[bits.bits()]);
+        }
+        Method::Recover(Recover { requeue: bit })
+        | Method::RecoverAsync(Recover { requeue: bit })
+        | Method::Flow(Flow { active: bit })
+        | Method::FlowOk(Flow { active: bit })
+        | Method::ConfirmSelect { no_wait: bit } => out.bit(*bit),
+        Method::ChannelClose(close) | Method::ConnectionClose(close) => {
+            out.short(close.reply_code.to_wire());
+            out.short_str(close.reply_text);
+            out.short(close.class_id);
+            out.short(close.method_id);
+        }
+        Method::GetEmpty | Method::ChannelOpen => out.short_str(ShortStr::EMPTY),
+        Method::ChannelOpenOk => out.long(0),
+        Method::Other(other) => out.octets(other.arguments),
+        Method::QosOk
+        | Method::RecoverOk
+        | Method::ChannelCloseOk
+        | Method::ConnectionCloseOk
+        | Method::TxSelect
+        | Method::TxSelectOk
+        | Method::TxCommit
+        | Method::TxCommitOk
+        | Method::TxRollback
+        | Method::TxRollbackOk
+        | Method::ConfirmSelectOk => {}
+    }
+}
+
+#[inline]
+fn write_consume(consume: &Consume<'_>, out: &mut impl Sink) {
+    let mut bits = ConsumeBits::empty();
+    bits.set(ConsumeBits::NO_LOCAL, consume.no_local);
+    bits.set(ConsumeBits::NO_ACK, consume.no_ack);
+    bits.set(ConsumeBits::EXCLUSIVE, consume.exclusive);
+    bits.set(ConsumeBits::NO_WAIT, consume.no_wait);
+    out.short(0);
+    out.short_str(consume.queue);
+    out.short_str(consume.consumer_tag);
+    out.octets(&[bits.bits()]);
+    // A table too long for its length makes the frame too long, which is refused before writing.
+    out.long(consume.arguments.0.len().try_into().unwrap_or(u32::MAX));
+    out.octets(consume.arguments.0);
+}
