@@ -20,10 +20,20 @@ extern crate alloc;
 #[cfg(any(test, feature = "arbitrary"))]
 extern crate std;
 
+mod delivery;
+mod limit;
+mod packet;
+mod property;
+mod reason;
 mod storage;
 #[cfg(feature = "codec")]
 pub mod wire;
 
+pub use delivery::{Delivery, PacketId, QoS};
+pub use limit::{ReceiveMaximum, ZeroReceiveMaximum};
+pub use packet::{Ack, AckKind, Connack, Connect, Disconnect, Publish, Will};
+pub use property::{Properties, Property};
+pub use reason::ReasonCode;
 #[cfg(feature = "alloc")]
 pub use storage::Growable;
 pub use storage::{Fixed, Storage};

@@ -1,0 +1,182 @@
+//! What makes a packet legal beyond its layout. Decoding and encoding both apply these, so
+//! whatever one accepts the other does.
+
+use super::{
+    DecodeErrorKind as Kind, Field, Other, PacketType,
+    error::Fault,
+    primitive::packet_id,
+    properties::{IdSet, id},
+};
+use crate::{AckKind, Connack, Delivery, Publish, ReasonCode};
+
+bitflags::bitflags! {
+    /// The low half of a PUBLISH packet's first byte (3.3.1).
+    #[derive(Clone, Copy)]
+    pub(super) struct PublishFlags: u8 {
+        const RETAIN = 0x01;
+        const QOS_1 = 0x02;
+        const QOS_2 = 0x04;
+        const DUP = 0x08;
+    }
+
+    /// The Connect Flags (3.1.2.3). The lowest bit is reserved.
+    #[derive(Clone, Copy)]
+    pub(super) struct ConnectFlags: u8 {
+        const CLEAN_START = 0x02;
+        const WILL = 0x04;
+        const WILL_QOS_1 = 0x08;
+        const WILL_QOS_2 = 0x10;
+        const WILL_RETAIN = 0x20;
+        const PASSWORD = 0x40;
+        const USER_NAME = 0x80;
+    }
+}
+
+#[inline]
+pub(super) fn require(holds: bool, field: Field, kind: Kind) -> Result<(), Fault> {
+    if holds {
+        Ok(())
+    } else {
+        Err(Fault(field, kind))
+    }
+}
+
+/// Whether any byte is below `bound` (at most 0x80), eight bytes at a time.
+#[inline]
+fn any_below(bytes: &[u8], bound: u8) -> bool {
+    let in_word = |word: [u8; 8]| {
+        let word = u64::from_ne_bytes(word);
+        word.wrapping_sub(u64::from_ne_bytes([bound; 8])) & !word & u64::from_ne_bytes([0x80; 8])
+            != 0
+    };
+    let Some(last) = bytes.last_chunk() else {
+        return bytes.iter().any(|&byte| byte < bound);
+    };
+    let mut rest = bytes;
+    while let Some((word, others)) = rest.split_first_chunk() {
+        if in_word(*word) {
+            return true;
+        }
+        rest = others;
+    }
+    in_word(*last)
+}
+
+/// MQTT-1.5.4-2. Control characters, which a receiver may refuse, are let through.
+#[inline]
+pub(super) fn text(field: Field, text: &str) -> Result<(), Fault> {
+    require(!any_below(text.as_bytes(), 1), field, Kind::BadText)
+}
+
+/// MQTT-3.3.2-2, MQTT-3.3.2-14
+#[inline]
+pub(super) fn topic(field: Field, topic: &str) -> Result<(), Fault> {
+    // NUL and both wildcards sort before the comma; letters, digits and `/` sort after it.
+    if !any_below(topic.as_bytes(), b',') {
+        return Ok(());
+    }
+    topic.bytes().try_for_each(|byte| match byte {
+        0 => Err(Fault(field, Kind::BadText)),
+        b'#' | b'+' => Err(Fault(field, Kind::Wildcard)),
+        _ => Ok(()),
+    })
+}
+
+#[inline]
+fn reason(listed: bool, code: ReasonCode) -> Result<(), Fault> {
+    require(
+        listed,
+        Field::ReasonCode,
+        Kind::IllegalValue(code.to_wire()),
+    )
+}
+
+/// 3.1.2.11.10: Authentication Data needs an Authentication Method.
+#[inline]
+pub(super) fn connect(ids: IdSet) -> Result<(), Fault> {
+    let explained = ids.has(id::AUTHENTICATION_METHOD) || !ids.has(id::AUTHENTICATION_DATA);
+    require(
+        explained,
+        Field::Property(id::AUTHENTICATION_METHOD),
+        Kind::Missing,
+    )
+}
+
+/// MQTT-4.7.3-1
+pub(super) fn will_topic(topic: &str) -> Result<(), Fault> {
+    require(!topic.is_empty(), Field::WillTopic, Kind::Missing)
+}
+
+/// MQTT-3.2.2-8, MQTT-3.2.2-6
+#[inline]
+pub(super) fn connack(connack: &Connack<'_>) -> Result<(), Fault> {
+    let code = connack.reason_code;
+    let listed = matches!(
+        code.to_wire(),
+        0x00 | 0x80..=0x8A | 0x8C | 0x90 | 0x95 | 0x97 | 0x99..=0x9D | 0x9F
+    );
+    reason(listed, code)?;
+    let refused_with_session = connack.session_present && code.is_failure();
+    require(
+        !refused_with_session,
+        Field::AcknowledgeFlags,
+        Kind::IllegalValue(1),
+    )
+}
+
+/// MQTT-3.3.1-2, and 3.3.2.1: only a Topic Alias can stand in for the name.
+#[inline]
+pub(super) fn publish(publish: &Publish<'_>, ids: IdSet) -> Result<(), Fault> {
+    if publish.dup && publish.delivery == Delivery::AtMostOnce {
+        return Err(Fault(
+            Field::Flags,
+            Kind::BadBits(publish_first_byte(publish)),
+        ));
+    }
+    let named = !publish.topic_name.is_empty() || ids.has(id::TOPIC_ALIAS);
+    require(named, Field::TopicName, Kind::Missing)
+}
+
+#[inline]
+pub(super) fn publish_first_byte(publish: &Publish<'_>) -> u8 {
+    let mut flags = PublishFlags::from_bits_retain(publish.delivery.qos().to_wire() << 1);
+    flags.set(PublishFlags::DUP, publish.dup);
+    flags.set(PublishFlags::RETAIN, publish.retain);
+    PacketType::Publish.first_byte() | flags.bits()
+}
+
+/// MQTT-3.4.2-1, MQTT-3.5.2-1, MQTT-3.6.2-1, MQTT-3.7.2-1
+#[inline]
+pub(super) fn ack(kind: AckKind, code: ReasonCode) -> Result<(), Fault> {
+    let listed = code == ReasonCode::SUCCESS
+        || match kind {
+            AckKind::Puback | AckKind::Pubrec => code.answers_publish(),
+            AckKind::Pubrel | AckKind::Pubcomp => code == ReasonCode::PACKET_IDENTIFIER_NOT_FOUND,
+        };
+    reason(listed, code)
+}
+
+/// MQTT-3.14.2-1, with 0x8C, which 2.4 lists for DISCONNECT though 3.14.2.1 does not.
+pub(super) fn disconnect(code: ReasonCode) -> Result<(), Fault> {
+    let listed = matches!(
+        code.to_wire(),
+        0x00 | 0x04 | 0x80..=0x83 | 0x87 | 0x89 | 0x8B..=0x90 | 0x93..=0xA2
+    );
+    reason(listed, code)
+}
+
+pub(super) fn other(other: &Other<'_>) -> Result<(), Fault> {
+    match other.packet_type {
+        PacketType::Auth => Ok(()),
+        PacketType::Pingreq | PacketType::Pingresp => require(
+            other.body.is_empty(),
+            Field::RemainingLength,
+            Kind::TrailingBytes,
+        ),
+        kind if kind.is_subscription() => Ok(packet_id(other.body).map(drop)?),
+        kind => Err(Fault(
+            Field::PacketType,
+            Kind::IllegalValue(kind.first_byte() >> 4),
+        )),
+    }
+}
