@@ -18,6 +18,8 @@
 #[cfg(feature = "alloc")]
 extern crate alloc;
 
+pub mod mapping;
 pub mod window;
 
+pub use mapping::System;
 pub use window::Window;

@@ -1,1 +1,3 @@
 //! Tests through the public API.
+
+mod mapping;
