@@ -1,6 +1,10 @@
 //! The `flowcheck` command.
 
+mod decode;
+mod input;
+mod map;
 mod output;
+mod setting;
 
 use std::process::ExitCode;
 
@@ -30,7 +34,10 @@ Exit status:
 
 /// Each command is a module with an `Args` and a `run`. The doc comment on `Args` is its help.
 #[derive(Debug, Subcommand)]
-enum Command {}
+enum Command {
+    Map(map::Args),
+    Decode(decode::Args),
+}
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
@@ -47,9 +54,12 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(command: Option<Command>, _out: &mut Output) -> anyhow::Result<Status> {
+fn run(command: Option<Command>, out: &mut Output) -> anyhow::Result<Status> {
+    let Some(command) = command else {
+        return Ok(Status::Passed);
+    };
     match command {
-        None => Ok(Status::Passed),
-        Some(command) => match command {},
+        Command::Map(args) => map::run(&args, out),
+        Command::Decode(args) => decode::run(&args, out),
     }
 }

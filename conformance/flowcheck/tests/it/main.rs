@@ -1,3 +1,5 @@
 //! Runs the binary as its users do.
 
+mod decode;
+mod map;
 mod run;
