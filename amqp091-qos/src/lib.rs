@@ -21,21 +21,39 @@ extern crate alloc;
 extern crate std;
 
 mod ack;
+mod blocked;
+mod caveats;
+mod delivery;
 mod dialect;
+mod ledger;
 mod method;
+mod misuse;
 mod prefetch;
+mod receiver;
 mod reply_code;
+mod sender;
 mod short_str;
 mod storage;
+mod unacked;
+mod violation;
+mod window;
 #[cfg(feature = "codec")]
 pub mod wire;
 
 pub use ack::{Ack, DeliveryTag, Nack, Recover, Reject};
-pub use dialect::QueueKind;
+pub use blocked::{Allowance, Blocked};
+pub use caveats::Caveats;
+pub use delivery::{AckMode, BodySize, ConsumerId, Delivery, Outcome};
+pub use dialect::{Dialect, LimitScope, QueueKind, QueueRules, Support};
 pub use method::{Cancel, Close, Consume, Deliver, Flow, Get, GetOk, Table};
+pub use misuse::{Misuse, SendError};
 pub use prefetch::{Prefetch, PrefetchSize, Qos};
+pub use receiver::{Receipt, Receiver, Step};
 pub use reply_code::ReplyCode;
+pub use sender::Sender;
 pub use short_str::{ShortStr, ShortStrError};
 #[cfg(feature = "alloc")]
 pub use storage::Growable;
 pub use storage::{Fixed, Storage};
+pub use violation::{Effect, Feature, Scope, Violation, ViolationKind};
+pub use window::{ConnectionBudget, Limit};

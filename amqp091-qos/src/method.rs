@@ -1,6 +1,6 @@
 //! The methods that start and end consumers, deliveries and channels.
 
-use crate::{DeliveryTag, ReplyCode, ShortStr};
+use crate::{AckMode, DeliveryTag, ReplyCode, ShortStr};
 
 /// The entries of a field table as they are on the wire, without the length before them. They are
 /// carried unchecked.
@@ -30,6 +30,14 @@ pub struct Consume<'a> {
     pub no_wait: bool,
     /// Options that the broker defines.
     pub arguments: Table<'a>,
+}
+
+impl Consume<'_> {
+    /// `no_ack`, as the machines take it.
+    #[must_use]
+    pub const fn ack_mode(&self) -> AckMode {
+        AckMode::from_no_ack(self.no_ack)
+    }
 }
 
 /// `basic.cancel`: ends a consumer. What it was sent stays outstanding.
@@ -72,6 +80,14 @@ pub struct Get<'a> {
     pub queue: ShortStr<'a>,
     /// The message counts as acknowledged when it is sent.
     pub no_ack: bool,
+}
+
+impl Get<'_> {
+    /// `no_ack`, as the machines take it.
+    #[must_use]
+    pub const fn ack_mode(&self) -> AckMode {
+        AckMode::from_no_ack(self.no_ack)
+    }
 }
 
 /// `basic.get-ok`: the message that [`Get`] asked for. Its content follows.

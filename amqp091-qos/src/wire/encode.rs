@@ -172,7 +172,7 @@ fn write_arguments(method: &Method<'_>, out: &mut impl Sink) {
         }
         Method::Consume(consume) => write_consume(consume, out),
         Method::ConsumeOk { consumer_tag } | Method::CancelOk { consumer_tag } => {
-            out.short_str(*consumer_tag)
+            out.short_str(*consumer_tag);
         }
         Method::Cancel(cancel) => {
             out.short_str(cancel.consumer_tag);

@@ -1,0 +1,222 @@
+//! Deliveries going out and coming back.
+
+use super::{Ledger, Reach, Transactions};
+use crate::delivery::Settlement;
+use crate::unacked::{Charge, Entry, Open};
+use crate::window::{Usage, Window};
+use crate::{
+    AckMode, BodySize, ConsumerId, Delivery, DeliveryTag, Feature, LimitScope, Outcome, Recover,
+    Storage, Violation, ViolationKind,
+};
+
+impl<S: Storage, C: Storage> Ledger<S, C> {
+    /// Counts a delivery, whether or not the windows allow it. Its size follows.
+    pub(crate) fn deliver(&mut self, id: ConsumerId, tag: DeliveryTag) -> Result<(), Violation> {
+        let (mode, charge) = match self.consumer(id) {
+            None => (AckMode::Manual, Charge::Stray),
+            Some(consumer) if consumer.reach == Reach::Reached => (consumer.mode, Charge::Shared),
+            Some(consumer) => (consumer.mode, Charge::Consumer),
+        };
+        self.record(Entry::new(tag, id, charge), mode)
+    }
+
+    pub(crate) fn get_ok(&mut self, tag: DeliveryTag, mode: AckMode) -> Result<(), Violation> {
+        self.record(Entry::new(tag, ConsumerId::FIRST, Charge::Get), mode)
+    }
+
+    pub(super) fn check_rising(&self, tag: DeliveryTag) -> Result<(), Violation> {
+        match self.last_tag {
+            Some(last) if tag <= last => {
+                Err(Violation::new(ViolationKind::TagNotRising { tag, last }))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn record(&mut self, entry: Entry, mode: AckMode) -> Result<(), Violation> {
+        let tag = entry.tag;
+        self.check_rising(tag)?;
+        if mode == AckMode::Manual {
+            if !self.unacked.push(entry) {
+                return Err(Violation::new(ViolationKind::StorageFull));
+            }
+            self.book(&entry, |used| {
+                used.plus(Usage {
+                    count: 1,
+                    octets: 0,
+                })
+            });
+        }
+        self.unseen_up_to = self.unseen_up_to.min(tag.to_wire().saturating_sub(1));
+        self.last_tag = Some(tag);
+        Ok(())
+    }
+
+    /// Gives the newest delivery its size, and says whose it is if a window counts it.
+    pub(crate) fn weigh(&mut self, size: BodySize) -> Option<ConsumerId> {
+        let entry = self
+            .unacked
+            .newest_mut(self.last_tag?)
+            .filter(|entry| entry.octets == 0)?;
+        entry.octets = size.0.try_into().unwrap_or(u32::MAX);
+        let entry = *entry;
+        self.book(&entry, |used| {
+            used.plus(Usage {
+                count: 0,
+                octets: entry.octets.into(),
+            })
+        });
+        matches!(entry.charge, Charge::Consumer | Charge::Shared).then_some(entry.consumer)
+    }
+
+    /// The first of a consumer's windows that `test` faults.
+    pub(crate) fn judge(
+        &self,
+        id: ConsumerId,
+        test: impl Fn(&Window, LimitScope) -> Option<ViolationKind>,
+    ) -> Result<(), Violation> {
+        let fault = self.consumer(id).and_then(|consumer| {
+            self.windows(consumer)
+                .find_map(|(scope, window)| test(window, scope))
+        });
+        fault.map_or(Ok(()), |kind| Err(Violation::new(kind)))
+    }
+
+    /// Changes the usage of each window that counts `entry`.
+    fn book(&mut self, entry: &Entry, change: impl Fn(Usage) -> Usage) {
+        if matches!(entry.charge, Charge::Get | Charge::Stray) {
+            return;
+        }
+        if let Some(consumer) = self
+            .slot_mut(entry.consumer)
+            .filter(|consumer| consumer.since < Some(entry.tag))
+        {
+            consumer.window.used = change(consumer.window.used);
+        }
+        if entry.charge == Charge::Shared {
+            self.channel.used = change(self.channel.used);
+            self.connection.window.used = change(self.connection.window.used);
+        }
+    }
+
+    /// `basic.ack`: a tag must name an outstanding delivery, even with `multiple`. `None` stands for
+    /// one that came before the ledger began.
+    pub(crate) fn find(&self, tag: DeliveryTag) -> Result<Option<Open>, Violation> {
+        match self.unacked.find_open(tag) {
+            None if tag.to_wire() > self.unseen_up_to => {
+                Err(Violation::new(ViolationKind::UnknownTag(tag)))
+            }
+            found => Ok(found),
+        }
+    }
+
+    pub(crate) fn settle(
+        &mut self,
+        settlement: Settlement,
+        mut released: impl FnMut(Delivery, Outcome),
+    ) -> Result<(), Violation> {
+        let Settlement {
+            tag,
+            multiple,
+            outcome,
+        } = settlement;
+        let named = match tag {
+            Some(tag) => self.find(tag)?,
+            None if multiple => None,
+            None => return Err(Violation::new(ViolationKind::ZeroTag)),
+        };
+        if multiple {
+            let covered = |&(_, oldest): &(Open, DeliveryTag)| tag.is_none_or(|tag| oldest <= tag);
+            while let Some((open, _)) = self.unacked.first_open().filter(covered) {
+                self.settle_one(open, outcome, &mut released);
+            }
+        } else if let Some(open) = named {
+            self.settle_one(open, outcome, &mut released);
+        }
+        Ok(())
+    }
+
+    fn settle_one(
+        &mut self,
+        open: Open,
+        outcome: Outcome,
+        released: &mut impl FnMut(Delivery, Outcome),
+    ) {
+        if self.transactions == Transactions::On {
+            // `tx.commit`: acknowledgements take effect then.
+            self.unacked.hold(open, outcome);
+        } else if let Some(entry) = self.unacked.remove(open) {
+            released(self.release(&entry), outcome);
+        }
+    }
+
+    fn release(&mut self, entry: &Entry) -> Delivery {
+        self.book(entry, |used| {
+            used.minus(Usage {
+                count: 1,
+                octets: entry.octets.into(),
+            })
+        });
+        entry.delivery()
+    }
+
+    pub(crate) fn commit(
+        &mut self,
+        mut released: impl FnMut(Delivery, Outcome),
+    ) -> Result<(), Violation> {
+        self.require_transactions()?;
+        while let Some((entry, outcome)) = self.unacked.remove_held() {
+            released(self.release(&entry), outcome);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn rollback(&mut self) -> Result<(), Violation> {
+        if self.transactions == Transactions::Unknown {
+            // Acks that were taken as final are undone, so their tags may be named again.
+            self.unseen_up_to = self.last_tag.map_or(u64::MAX, DeliveryTag::to_wire);
+        }
+        self.require_transactions()?;
+        self.unacked.roll_back();
+        Ok(())
+    }
+
+    fn require_transactions(&mut self) -> Result<(), Violation> {
+        if self.transactions == Transactions::Off {
+            return Err(Violation::new(ViolationKind::NotTransactional));
+        }
+        self.transactions = Transactions::On;
+        Ok(())
+    }
+
+    pub(crate) fn recover(
+        &mut self,
+        recover: Recover,
+        released: impl FnMut(Delivery, Outcome),
+    ) -> Result<(), Violation> {
+        self.dialect
+            .recover_without_requeue
+            .check(Feature::RecoverWithoutRequeue, !recover.requeue)?;
+        self.requeue_open(released);
+        Ok(())
+    }
+
+    /// Releases all but what a transaction holds.
+    pub(crate) fn requeue_open(&mut self, mut released: impl FnMut(Delivery, Outcome)) {
+        while let Some(entry) = self
+            .unacked
+            .first_open()
+            .and_then(|(open, _)| self.unacked.remove(open))
+        {
+            released(self.release(&entry), Outcome::Requeued);
+        }
+    }
+
+    /// Section 4.5: what is unacknowledged at close is delivered again.
+    pub(crate) fn close(&mut self, released: impl FnMut(Delivery, Outcome)) {
+        self.unacked.roll_back();
+        self.requeue_open(released);
+        self.confirm_qos();
+        self.closed = true;
+    }
+}

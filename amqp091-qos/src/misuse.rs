@@ -1,0 +1,36 @@
+//! What the caller may not do.
+
+use crate::{Blocked, DeliveryTag, Violation};
+
+/// The caller asked for something that must not go on the wire. Nothing changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub enum Misuse {
+    /// The peer would answer with this violation, or it would overflow the machine's storage.
+    #[error(transparent)]
+    Forbidden(#[from] Violation),
+    /// The delivery came on an earlier channel. The broker has already requeued it.
+    #[error("delivery {0} came on an earlier channel")]
+    OldChannel(DeliveryTag),
+    /// A `basic.recover` awaits its reply, and voids every delivery until then.
+    #[error("basic.recover has voided the deliveries")]
+    Recovering,
+    /// The channel is closed.
+    #[error("the channel is closed")]
+    Closed,
+}
+
+/// Why a delivery was not counted as sent. Nothing changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub enum SendError {
+    /// It may go later.
+    #[error(transparent)]
+    Blocked(#[from] Blocked),
+    /// It may not go like this.
+    #[error(transparent)]
+    Misuse(#[from] Misuse),
+}

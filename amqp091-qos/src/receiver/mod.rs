@@ -1,0 +1,378 @@
+//! The client's side of a channel.
+
+mod batch;
+mod rebuild;
+
+pub use batch::Receipt;
+pub use rebuild::Step;
+
+use crate::delivery::Settlement;
+use crate::ledger::{Ledger, Phase, Transactions};
+use crate::unacked::Entry;
+use crate::window::Window;
+use crate::{
+    Ack, AckMode, Allowance, Blocked, BodySize, Caveats, ConnectionBudget, ConsumerId, Delivery,
+    DeliveryTag, Dialect, Fixed, Flow, Limit, LimitScope, Misuse, Nack, Outcome, Prefetch, Qos,
+    QueueKind, Recover, Reject, Storage, Violation, ViolationKind,
+};
+
+/// The client's side of one channel: which limit is really in force, and what is unacknowledged?
+///
+/// `S` stores the outstanding deliveries and `C` the consumers, one unless you say otherwise.
+///
+/// Report each method with its `sent_` call as you queue it for writing, and drop it if the call
+/// fails: the broker would have closed the channel. Pass the broker's methods to the `on_` calls.
+/// Replies that change nothing have no call, and neither have publisher confirms. Calls that end
+/// deliveries pass each to `released`.
+///
+/// ```
+/// use amqp091_qos::{
+///     Ack, AckMode, ConsumerId, DeliveryTag, Dialect, Fixed, Prefetch, Qos, QueueKind, Receiver,
+/// };
+///
+/// let worker = ConsumerId::FIRST;
+/// let mut receiver = Receiver::<Fixed<8>>::new(Dialect::RABBITMQ);
+/// receiver.sent_qos(Qos::new(Prefetch::from_wire(1)))?;
+/// receiver.on_qos_ok();
+/// receiver.sent_consume(worker, AckMode::Manual, QueueKind::Unknown)?;
+///
+/// // RabbitMQ would say qos-ok to this, and leave the consumer at 1.
+/// let caveats = receiver.check_qos(Qos::new(Prefetch::from_wire(8)))?;
+/// assert!(caveats.misses_running_consumers);
+///
+/// receiver.on_deliver(worker, DeliveryTag::FIRST)?;
+/// receiver.sent_ack(Ack::single(DeliveryTag::FIRST), |_, _| {})?;
+/// // A second ack would close the channel.
+/// assert!(receiver.sent_ack(Ack::single(DeliveryTag::FIRST), |_, _| {}).is_err());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Receiver<S: Storage, C: Storage = Fixed<1>> {
+    ledger: Ledger<S, C>,
+    last_qos: Option<Qos>,
+    unconfirmed_qos: u32,
+    unconfirmed_recovers: u32,
+    pause_asked: bool,
+    /// How many channels came before this one.
+    generation: u32,
+}
+
+impl<S: Storage, C: Storage> Receiver<S, C> {
+    /// A channel that has just opened.
+    #[must_use]
+    pub const fn new(dialect: Dialect) -> Self {
+        Self {
+            ledger: Ledger::new(dialect),
+            last_qos: None,
+            unconfirmed_qos: 0,
+            unconfirmed_recovers: 0,
+            pause_asked: false,
+            generation: 0,
+        }
+    }
+
+    /// A channel that is already running. A limit that it has not seen counts as none, a delivery
+    /// for an unknown consumer starts that consumer, and acks of tags from before the first delivery
+    /// seen are let through. Its counts are lower bounds.
+    #[must_use]
+    pub const fn mid_stream(dialect: Dialect) -> Self {
+        let mut receiver = Self::new(dialect);
+        receiver.ledger.join_mid_stream();
+        receiver
+    }
+
+    /// Runs `calls` with this channel sharing `budget` with the others of its connection. Make every
+    /// call on such a channel this way, its close included.
+    pub fn within<T>(
+        &mut self,
+        budget: &mut ConnectionBudget,
+        calls: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        self.ledger.borrow_budget(budget);
+        let result = calls(self);
+        self.ledger.return_budget(budget);
+        result
+    }
+
+    /// The last `basic.qos` sent: what was asked, as against what is in force.
+    #[must_use]
+    pub const fn last_qos(&self) -> Option<Qos> {
+        self.last_qos
+    }
+
+    /// The lowest count in force for `consumer`. `None` if it is not running.
+    #[must_use]
+    pub fn prefetch(&self, consumer: ConsumerId) -> Option<Prefetch> {
+        self.ledger.prefetch(consumer)
+    }
+
+    /// The limit in force for `consumer` in one scope. `None` if it is not running.
+    #[must_use]
+    pub fn limit(&self, consumer: ConsumerId, scope: LimitScope) -> Option<Limit> {
+        self.ledger.limit(consumer, scope)
+    }
+
+    /// How many more deliveries the counts let the broker send to `consumer`, once it has read all
+    /// that was sent to it.
+    #[must_use]
+    pub fn allowance(&self, consumer: ConsumerId) -> Allowance {
+        self.ledger.allowance(consumer)
+    }
+
+    /// Why the broker may not send `consumer` even one octet, if that is so.
+    #[must_use]
+    pub fn blocked(&self, consumer: ConsumerId) -> Option<Blocked> {
+        self.ledger.blocked(consumer)
+    }
+
+    /// How many deliveries of the channel are outstanding, those of `basic.get` included.
+    #[must_use]
+    pub const fn outstanding(&self) -> u32 {
+        self.ledger.unacked.len()
+    }
+
+    /// How many deliveries to `consumer` are outstanding.
+    #[must_use]
+    pub fn outstanding_for(&self, consumer: ConsumerId) -> u32 {
+        self.ledger.outstanding_for(consumer)
+    }
+
+    /// The outstanding deliveries, oldest first.
+    pub fn deliveries(&self) -> impl Iterator<Item = Delivery> {
+        self.ledger.unacked.iter().map(Entry::delivery)
+    }
+
+    /// What [`Self::sent_qos`] would answer. Changes nothing.
+    pub fn check_qos(&self, qos: Qos) -> Result<Caveats, Misuse> {
+        self.require_open()?;
+        Ok(self.ledger.check_qos(qos)?)
+    }
+
+    /// `basic.qos` went out. A wider limit counts at once, and a narrower one from `qos-ok`.
+    pub fn sent_qos(&mut self, qos: Qos) -> Result<Caveats, Misuse> {
+        self.require_open()?;
+        let caveats = self.ledger.qos(qos)?;
+        self.last_qos = Some(qos);
+        self.unconfirmed_qos = self.unconfirmed_qos.saturating_add(1);
+        Ok(caveats)
+    }
+
+    /// `basic.consume` went out.
+    pub fn sent_consume(
+        &mut self,
+        consumer: ConsumerId,
+        mode: AckMode,
+        queue: QueueKind,
+    ) -> Result<Caveats, Misuse> {
+        self.require_open()?;
+        Ok(self.ledger.consume(consumer, mode, queue)?)
+    }
+
+    /// `basic.cancel` went out. Deliveries may come until `cancel-ok`.
+    pub fn sent_cancel(&mut self, consumer: ConsumerId) -> Result<(), Misuse> {
+        self.require_open()?;
+        self.move_consumer(consumer, Phase::Running, Phase::Cancelling);
+        Ok(())
+    }
+
+    /// `basic.get` went out.
+    pub fn sent_get(&mut self, queue: QueueKind) -> Result<(), Misuse> {
+        self.require_open()?;
+        Ok(self.ledger.check_get(queue)?)
+    }
+
+    /// `basic.ack` went out. In a transaction nothing is released until the commit.
+    pub fn sent_ack(
+        &mut self,
+        ack: Ack,
+        released: impl FnMut(Delivery, Outcome),
+    ) -> Result<(), Misuse> {
+        self.settle(ack.into(), released)
+    }
+
+    /// `basic.nack` went out. It frees the window as an ack does.
+    pub fn sent_nack(
+        &mut self,
+        nack: Nack,
+        released: impl FnMut(Delivery, Outcome),
+    ) -> Result<(), Misuse> {
+        self.settle(nack.into(), released)
+    }
+
+    /// `basic.reject` went out. It frees the window as an ack does.
+    pub fn sent_reject(
+        &mut self,
+        reject: Reject,
+        released: impl FnMut(Delivery, Outcome),
+    ) -> Result<(), Misuse> {
+        self.settle(reject.into(), released)
+    }
+
+    /// `basic.recover` went out. It voids what is outstanding, and what arrives before `recover-ok`.
+    pub fn sent_recover(
+        &mut self,
+        recover: Recover,
+        released: impl FnMut(Delivery, Outcome),
+    ) -> Result<(), Misuse> {
+        self.sent_recover_async(recover, released)?;
+        self.unconfirmed_recovers = self.unconfirmed_recovers.saturating_add(1);
+        Ok(())
+    }
+
+    /// The deprecated `basic.recover-async` went out. It has no reply, so a delivery that crosses it
+    /// is void at the broker but looks outstanding here.
+    pub fn sent_recover_async(
+        &mut self,
+        recover: Recover,
+        released: impl FnMut(Delivery, Outcome),
+    ) -> Result<(), Misuse> {
+        self.require_open()?;
+        Ok(self.ledger.recover(recover, released)?)
+    }
+
+    /// `channel.flow` went out. Resuming counts at once, and pausing from `flow-ok`.
+    pub fn sent_flow(&mut self, flow: Flow) -> Result<(), Misuse> {
+        self.require_open()?;
+        self.ledger.check_flow(flow)?;
+        self.pause_asked = !flow.active;
+        self.ledger.paused &= self.pause_asked;
+        Ok(())
+    }
+
+    /// `tx.select` went out.
+    pub fn sent_tx_select(&mut self) -> Result<(), Misuse> {
+        self.require_open()?;
+        self.ledger.transactions = Transactions::On;
+        Ok(())
+    }
+
+    /// `tx.commit` went out. It releases what the transaction settled, in no particular order.
+    pub fn sent_tx_commit(
+        &mut self,
+        released: impl FnMut(Delivery, Outcome),
+    ) -> Result<(), Misuse> {
+        self.require_open()?;
+        Ok(self.ledger.commit(released)?)
+    }
+
+    /// `tx.rollback` went out. What the transaction settled is unfinished work again.
+    pub fn sent_tx_rollback(&mut self) -> Result<(), Misuse> {
+        self.require_open()?;
+        Ok(self.ledger.rollback()?)
+    }
+
+    /// `channel.close` went out. All that is outstanding is requeued, and later deliveries are ignored.
+    pub fn sent_close(&mut self, released: impl FnMut(Delivery, Outcome)) {
+        self.ledger.close(released);
+    }
+
+    /// `basic.qos-ok` arrived. Narrower limits bind once no `basic.qos` awaits a reply.
+    pub fn on_qos_ok(&mut self) {
+        self.unconfirmed_qos = self.unconfirmed_qos.saturating_sub(1);
+        if self.unconfirmed_qos == 0 {
+            self.ledger.confirm_qos();
+        }
+    }
+
+    /// `basic.deliver` arrived.
+    ///
+    /// After [`ViolationKind::StorageFull`] the delivery is not on the books, though a later multiple
+    /// ack would cover it. Release something and call again before the next delivery, or close.
+    pub fn on_deliver(&mut self, consumer: ConsumerId, tag: DeliveryTag) -> Result<(), Violation> {
+        if self.ledger.closed {
+            return Ok(());
+        }
+        if self.ledger.mid_stream && self.ledger.consumer(consumer).is_none() {
+            self.ledger.adopt(consumer, tag)?;
+        }
+        self.ledger.deliver(consumer, tag)?;
+        if self.ledger.consumer(consumer).is_none() {
+            return Err(Violation::new(ViolationKind::NotConsuming(consumer)));
+        }
+        if self.ledger.paused {
+            return Err(Violation::new(ViolationKind::Paused));
+        }
+        self.ledger.judge(consumer, Window::overrun)
+    }
+
+    /// The content header of a `basic.deliver` arrived. Only `prefetch-size` needs this call.
+    pub fn on_content_header(&mut self, size: BodySize) -> Result<(), Violation> {
+        match self.ledger.weigh(size) {
+            Some(consumer) => self.ledger.judge(consumer, Window::size_overrun),
+            None => Ok(()),
+        }
+    }
+
+    /// `basic.get-ok` arrived, for a `basic.get` in this mode. No window limits it or counts it.
+    pub fn on_get_ok(&mut self, tag: DeliveryTag, mode: AckMode) -> Result<(), Violation> {
+        if self.ledger.closed {
+            Ok(())
+        } else {
+            self.ledger.get_ok(tag, mode)
+        }
+    }
+
+    /// `basic.cancel-ok` arrived. The consumer's deliveries stay outstanding.
+    pub fn on_cancel_ok(&mut self, consumer: ConsumerId) {
+        self.move_consumer(consumer, Phase::Cancelling, Phase::Idle);
+    }
+
+    /// The broker's own `basic.cancel` arrived. The consumer's deliveries stay outstanding.
+    pub fn on_cancel(&mut self, consumer: ConsumerId) {
+        self.ledger.cancel(consumer);
+    }
+
+    /// `basic.recover-ok` arrived. It releases the deliveries that crossed the `basic.recover`.
+    pub fn on_recover_ok(&mut self, released: impl FnMut(Delivery, Outcome)) {
+        if self.unconfirmed_recovers > 0 || self.ledger.mid_stream {
+            self.unconfirmed_recovers = self.unconfirmed_recovers.saturating_sub(1);
+            self.ledger.requeue_open(released);
+        }
+    }
+
+    /// `channel.flow-ok` arrived.
+    pub fn on_flow_ok(&mut self, flow: Flow) {
+        self.ledger.paused = self.pause_asked && !flow.active;
+    }
+
+    /// `channel.close` arrived, or the connection ended. All that is outstanding is requeued.
+    pub fn on_close(&mut self, released: impl FnMut(Delivery, Outcome)) {
+        self.ledger.close(released);
+    }
+
+    fn move_consumer(&mut self, id: ConsumerId, from: Phase, to: Phase) {
+        if let Some(consumer) = self
+            .ledger
+            .slot_mut(id)
+            .filter(|consumer| consumer.phase == from)
+        {
+            consumer.phase = to;
+        }
+    }
+
+    fn settle(
+        &mut self,
+        settlement: Settlement,
+        released: impl FnMut(Delivery, Outcome),
+    ) -> Result<(), Misuse> {
+        self.require_live_tags()?;
+        Ok(self.ledger.settle(settlement, released)?)
+    }
+
+    const fn require_open(&self) -> Result<(), Misuse> {
+        if self.ledger.closed {
+            Err(Misuse::Closed)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn require_live_tags(&self) -> Result<(), Misuse> {
+        self.require_open()?;
+        if self.unconfirmed_recovers > 0 {
+            Err(Misuse::Recovering)
+        } else {
+            Ok(())
+        }
+    }
+}
