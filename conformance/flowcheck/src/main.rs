@@ -1,9 +1,13 @@
 //! The `flowcheck` command.
 
+#[allow(dead_code, unused_imports)]
+mod capture;
 mod decode;
 mod input;
 mod map;
 mod output;
+#[allow(dead_code, unused_imports)]
+mod page;
 mod setting;
 
 use std::process::ExitCode;
