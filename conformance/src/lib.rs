@@ -18,7 +18,9 @@
 #[cfg(feature = "alloc")]
 extern crate alloc;
 
+pub mod governor;
 pub mod mapping;
+pub mod sizing;
 pub mod window;
 
 pub use mapping::System;
