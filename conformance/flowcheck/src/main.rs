@@ -9,6 +9,8 @@ mod output;
 #[allow(dead_code, unused_imports)]
 mod page;
 mod setting;
+mod size;
+mod units;
 
 use std::process::ExitCode;
 
@@ -41,6 +43,7 @@ Exit status:
 enum Command {
     Map(map::Args),
     Decode(decode::Args),
+    Size(size::Args),
 }
 
 fn main() -> ExitCode {
@@ -65,5 +68,6 @@ fn run(command: Option<Command>, out: &mut Output) -> anyhow::Result<Status> {
     match command {
         Command::Map(args) => map::run(&args, out),
         Command::Decode(args) => decode::run(&args, out),
+        Command::Size(args) => size::run(&args, out),
     }
 }

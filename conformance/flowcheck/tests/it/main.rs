@@ -3,3 +3,4 @@
 mod decode;
 mod map;
 mod run;
+mod size;
