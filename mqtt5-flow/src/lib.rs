@@ -20,20 +20,37 @@ extern crate alloc;
 #[cfg(any(test, feature = "arbitrary"))]
 extern crate std;
 
+mod blocked;
 mod delivery;
+mod endpoint;
 mod limit;
+mod misuse;
 mod packet;
 mod property;
+mod quota;
 mod reason;
+mod receiver;
+mod sender;
+mod session;
 mod storage;
+mod table;
+mod violation;
 #[cfg(feature = "codec")]
 pub mod wire;
 
+pub use blocked::{Blocked, SendError};
 pub use delivery::{Delivery, PacketId, QoS};
+pub use endpoint::{Client, Discarded, Refusal, Server};
 pub use limit::{ReceiveMaximum, ZeroReceiveMaximum};
+pub use misuse::Misuse;
 pub use packet::{Ack, AckKind, Connack, Connect, Disconnect, Publish, Will};
 pub use property::{Properties, Property};
+pub use quota::{ReceiveQuota, SendQuota};
 pub use reason::ReasonCode;
+pub use receiver::{Arrival, Completion, Receiver, Ticket};
+pub use sender::{Progress, Resend, Sender};
+pub use session::{Session, SessionError};
 #[cfg(feature = "alloc")]
 pub use storage::Growable;
 pub use storage::{Fixed, Storage};
+pub use violation::{Effect, Scope, Violation, ViolationKind};

@@ -70,6 +70,16 @@ impl ReasonCode {
         )
     }
 
+    /// Whether CONNACK may carry the code (3.2.2.2).
+    pub(crate) const fn fits_connack(self) -> bool {
+        matches!(self.0, 0x00 | 0x80..=0x8A | 0x8C | 0x90 | 0x95 | 0x97 | 0x99..=0x9D | 0x9F)
+    }
+
+    /// Whether DISCONNECT may carry the code (3.14.2.1), or 0x8C, which only 2.4 lists for it.
+    pub(crate) const fn fits_disconnect(self) -> bool {
+        matches!(self.0, 0x00 | 0x04 | 0x80..=0x83 | 0x87 | 0x89 | 0x8B..=0x90 | 0x93..=0xA2)
+    }
+
     /// The code's name in the specification, if it has one.
     #[must_use]
     pub const fn name(self) -> Option<&'static str> {

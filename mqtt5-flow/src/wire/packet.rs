@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use crate::{Ack, AckKind, Connack, Connect, Disconnect, PacketId, Publish};
+use crate::{Ack, AckKind, Connack, Connect, Disconnect, PacketId, Publish, Refusal};
 
 /// One MQTT 5 control packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +34,15 @@ impl Packet<'_> {
             Self::Ack(ack) => PacketType::of_ack(ack.kind),
             Self::Disconnect(_) => PacketType::Disconnect,
             Self::Other(other) => other.packet_type,
+        }
+    }
+}
+
+impl From<Refusal> for Packet<'_> {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Connack(connack) => Self::Connack(connack),
+            Refusal::Disconnect(disconnect) => Self::Disconnect(disconnect),
         }
     }
 }

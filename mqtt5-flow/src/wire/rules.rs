@@ -111,11 +111,7 @@ pub(super) fn will_topic(topic: &str) -> Result<(), Fault> {
 #[inline]
 pub(super) fn connack(connack: &Connack<'_>) -> Result<(), Fault> {
     let code = connack.reason_code;
-    let listed = matches!(
-        code.to_wire(),
-        0x00 | 0x80..=0x8A | 0x8C | 0x90 | 0x95 | 0x97 | 0x99..=0x9D | 0x9F
-    );
-    reason(listed, code)?;
+    reason(code.fits_connack(), code)?;
     let refused_with_session = connack.session_present && code.is_failure();
     require(
         !refused_with_session,
@@ -156,13 +152,9 @@ pub(super) fn ack(kind: AckKind, code: ReasonCode) -> Result<(), Fault> {
     reason(listed, code)
 }
 
-/// MQTT-3.14.2-1, with 0x8C, which 2.4 lists for DISCONNECT though 3.14.2.1 does not.
+/// MQTT-3.14.2-1
 pub(super) fn disconnect(code: ReasonCode) -> Result<(), Fault> {
-    let listed = matches!(
-        code.to_wire(),
-        0x00 | 0x04 | 0x80..=0x83 | 0x87 | 0x89 | 0x8B..=0x90 | 0x93..=0xA2
-    );
-    reason(listed, code)
+    reason(code.fits_disconnect(), code)
 }
 
 pub(super) fn other(other: &Other<'_>) -> Result<(), Fault> {

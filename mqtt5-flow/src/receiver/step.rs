@@ -1,0 +1,81 @@
+//! Where an incoming exchange stands.
+
+use crate::{
+    Ack, AckKind, PacketId, ReasonCode,
+    session::Stored,
+    table::{Queue, State},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Step {
+    /// The application has the QoS 1 message.
+    HeldQos1,
+    HeldQos2,
+    PubackDue(ReasonCode),
+    PubrecDue(ReasonCode),
+    /// The PUBLISH came again after its PUBREC, or after a reconnect.
+    PubrecDueAgain,
+    AwaitPubrel,
+    PubcompDue,
+    /// The application has had a QoS 2 message since an earlier connection. This step and the two
+    /// below take no quota, as their PUBLISH has not come on this connection.
+    CarriedHeld,
+    CarriedAwaitPubrel,
+    CarriedPubcompDue,
+}
+
+impl Step {
+    /// The step once the connection has ended. Only QoS 2 is session state for a receiver (4.1),
+    /// and a refused message is new when it comes again (MQTT-4.3.3-9).
+    pub const fn carried(self) -> Option<Self> {
+        match self {
+            Self::HeldQos1 | Self::PubackDue(_) => None,
+            Self::PubrecDue(code) if code.is_failure() => None,
+            Self::HeldQos2 | Self::CarriedHeld => Some(Self::CarriedHeld),
+            _ => Some(Self::CarriedAwaitPubrel),
+        }
+    }
+
+    #[inline]
+    pub const fn is_carried(self) -> bool {
+        matches!(
+            self,
+            Self::CarriedHeld | Self::CarriedAwaitPubrel | Self::CarriedPubcompDue
+        )
+    }
+
+    #[inline]
+    pub const fn ack_due(self, id: PacketId) -> Option<Ack<'static>> {
+        match self {
+            Self::PubackDue(code) => Some(Ack::new(AckKind::Puback, id).with_reason(code)),
+            Self::PubrecDue(code) => Some(Ack::new(AckKind::Pubrec, id).with_reason(code)),
+            Self::PubrecDueAgain => Some(Ack::new(AckKind::Pubrec, id)),
+            Self::PubcompDue | Self::CarriedPubcompDue => Some(Ack::new(AckKind::Pubcomp, id)),
+            _ => None,
+        }
+    }
+}
+
+impl State for Step {
+    #[inline]
+    fn queue(self) -> Option<Queue> {
+        match self {
+            Self::PubcompDue | Self::CarriedPubcompDue => Some(Queue::Release),
+            Self::AwaitPubrel | Self::CarriedHeld | Self::CarriedAwaitPubrel => None,
+            _ => Some(Queue::Publish),
+        }
+    }
+}
+
+impl Stored for Step {
+    const MAGIC: [u8; 4] = *b"MQ5R";
+
+    /// A message that the application only held is lost with the process, and must come as new.
+    fn to_step(self) -> Option<u8> {
+        (self.carried() == Some(Self::CarriedAwaitPubrel)).then_some(1)
+    }
+
+    fn from_step(step: u8) -> Option<Self> {
+        (step == 1).then_some(Self::CarriedAwaitPubrel)
+    }
+}

@@ -1,0 +1,62 @@
+//! Counts of the exchanges that have no slot, so that they can still be ended.
+
+use crate::{Ack, AckKind, PacketId, ReasonCode};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Untracked {
+    /// PUBLISH packets that await PUBACK or PUBREC.
+    unanswered: u16,
+    /// Those that had a successful PUBREC.
+    received: u16,
+    /// PUBREL packets that await PUBCOMP, for one of those or for an earlier connection's.
+    pubrels: u16,
+}
+
+/// Whose exchange an acknowledgement belongs to.
+#[derive(PartialEq)]
+pub(super) enum Owner {
+    ThisConnection,
+    EarlierConnection,
+}
+
+impl Untracked {
+    pub const NONE: Self = Self {
+        unanswered: 0,
+        received: 0,
+        pubrels: 0,
+    };
+
+    pub const fn on_publish(&mut self) {
+        self.unanswered = self.unanswered.saturating_add(1);
+    }
+
+    pub const fn on_pubrel(&mut self, id: PacketId) -> Ack<'static> {
+        let may_be_ours = self.pubrels < self.received;
+        self.pubrels = self.pubrels.saturating_add(1);
+        let code = if may_be_ours {
+            ReasonCode::SUCCESS
+        } else {
+            ReasonCode::PACKET_IDENTIFIER_NOT_FOUND
+        };
+        Ack::new(AckKind::Pubcomp, id).with_reason(code)
+    }
+
+    /// `None` if no exchange can have called for this acknowledgement.
+    pub fn sent_ack(&mut self, ack: &Ack<'_>) -> Option<Owner> {
+        match ack.kind {
+            AckKind::Puback | AckKind::Pubrec => {
+                self.unanswered = self.unanswered.checked_sub(1)?;
+                self.received = self.received.saturating_add((!ack.returns_quota()).into());
+            }
+            AckKind::Pubcomp => {
+                self.pubrels = self.pubrels.checked_sub(1)?;
+                match self.received.checked_sub(1) {
+                    Some(received) => self.received = received,
+                    None => return Some(Owner::EarlierConnection),
+                }
+            }
+            AckKind::Pubrel => return None,
+        }
+        Some(Owner::ThisConnection)
+    }
+}
