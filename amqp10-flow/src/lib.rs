@@ -1,5 +1,4 @@
-//! AMQP 1.0 link credit and session windows: a codec and sans-IO state machines.
-
+#![doc = include_str!("../README.md")]
 #![no_std]
 #![forbid(unsafe_code)]
 #![cfg_attr(
@@ -20,20 +19,41 @@ extern crate alloc;
 #[cfg(any(test, feature = "arbitrary"))]
 extern crate std;
 
+mod blocked;
 mod condition;
+mod endpoint;
+mod grant;
+mod link;
+mod misuse;
+mod observer;
+mod receiver;
+mod sender;
 mod serial;
+mod session;
 mod storage;
+mod unsettled;
 mod value;
+mod violation;
 #[cfg(feature = "codec")]
 pub mod wire;
 
+pub use blocked::{Blocked, SendError};
 pub use condition::Condition;
+pub use endpoint::{Endpoint, Link};
+pub use link::Part;
+pub use misuse::Misuse;
+pub use observer::{LinkObserver, SessionObserver, Side};
+pub use receiver::{Policy, Receiver, Threshold};
+pub use sender::Sender;
 pub use serial::Serial;
+pub use session::{Session, SessionWindow};
 #[cfg(feature = "alloc")]
 pub use storage::Growable;
 pub use storage::{Fixed, Storage};
+pub use unsettled::{Delivery, Unsettled, Untracked};
 pub use value::{
     Attach, Begin, DeliveryState, Described, Detach, Disposition, End, ErrorInfo, Flow, Handle,
     LinkCredit, LinkFlow, Map, Outcome, ReceiverSettleMode, Role, SenderSettleMode, Symbols,
     Terminus, Transfer,
 };
+pub use violation::{Effect, Scope, Violation, ViolationKind};

@@ -1,0 +1,136 @@
+//! The arithmetic that session windows and link credit share.
+//!
+//! A flow states a limit as a count and an amount. Everything here is kept as what remains of an
+//! amount, which is right for the whole `uint` range and cannot go below 0.
+
+use crate::Serial;
+
+/// What remains at `count` of `amount`, granted from `base` (sections 2.5.6 and 2.6.7).
+#[inline]
+pub(crate) const fn remaining(amount: u32, base: Serial, count: Serial) -> u32 {
+    if base.is_after(count) {
+        amount.saturating_add(base.since(count))
+    } else {
+        amount.saturating_sub(count.since(base))
+    }
+}
+
+/// The granting side's view of a limit, while its flows and the sender's frames cross.
+///
+/// The sender may be acting on any grant since the last that it confirmed. Those since the latest
+/// raise run down from `highest` to `latest`. The ones before it matter because a report that
+/// matches one of them confirms nothing: after grants of 0, 10 and 0, a report of 0 may have been
+/// sent before the 10 arrived.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Grant {
+    count: Serial,
+    latest: u32,
+    highest: u32,
+    /// One more than what remains of the grant that the latest raise replaced. It reaches 0 when
+    /// the count passes that grant, which shows that the sender has a later one.
+    replaced: u32,
+    /// Likewise for the highest of any grants before that.
+    earlier: u32,
+    /// How far the count has gone beyond `highest`.
+    excess: u32,
+}
+
+impl Grant {
+    pub(crate) const NEW: Self = Self {
+        count: Serial::new(0),
+        latest: 0,
+        highest: 0,
+        replaced: 0,
+        earlier: 0,
+        excess: 0,
+    };
+
+    #[inline]
+    pub(crate) const fn count(&self) -> Serial {
+        self.count
+    }
+
+    /// What remains of the latest grant.
+    #[inline]
+    pub(crate) const fn latest(&self) -> u32 {
+        self.latest
+    }
+
+    /// What remains of the highest grant that the sender could be acting on.
+    #[inline]
+    pub(crate) const fn highest(&self) -> u32 {
+        self.highest
+    }
+
+    /// The count at which the highest grant runs out, or ran out.
+    pub(crate) const fn limit(&self) -> Serial {
+        self.count.plus(self.highest.wrapping_sub(self.excess))
+    }
+
+    pub(crate) const fn is_overrun(&self) -> bool {
+        self.excess > 0
+    }
+
+    /// Names the count that the grants so far were counted from.
+    pub(crate) const fn start_at(&mut self, count: Serial) {
+        self.count = count;
+    }
+
+    /// Takes the sender's word for the count, and leaves the limits where they are.
+    pub(crate) fn move_to(&mut self, count: Serial) {
+        if count.is_after(self.count) {
+            return self.advance(count.since(self.count));
+        }
+        let back = self.count.since(count);
+        let regained = back.saturating_sub(self.excess);
+        self.excess = self.excess.saturating_sub(back);
+        self.latest = self.latest.saturating_add(regained);
+        self.highest = self.highest.saturating_add(regained);
+        self.count = count;
+    }
+
+    #[inline]
+    pub(crate) const fn advance(&mut self, steps: u32) {
+        self.count = self.count.plus(steps);
+        self.excess = self
+            .excess
+            .saturating_add(steps.saturating_sub(self.highest));
+        self.latest = self.latest.saturating_sub(steps);
+        self.highest = self.highest.saturating_sub(steps);
+        self.replaced = self.replaced.saturating_sub(steps);
+        self.earlier = self.earlier.saturating_sub(steps);
+    }
+
+    /// A flow has granted `amount` from the present count. It sets the limit, and adds nothing.
+    #[inline]
+    pub(crate) fn restate(&mut self, amount: u32) {
+        if amount > self.latest {
+            let peak = self.highest.saturating_add(1);
+            if self.latest == self.highest {
+                self.earlier = self.earlier.max(self.replaced);
+                self.replaced = peak;
+            } else {
+                self.earlier = peak;
+            }
+            self.highest = self.highest.max(amount);
+            self.excess = 0;
+        }
+        self.latest = amount;
+    }
+
+    /// The sender reports that it has `amount` left. False if no grant could have left it that.
+    pub(crate) const fn confirm(&mut self, amount: u32) -> bool {
+        if amount < self.earlier
+            || matches!(self.replaced.checked_sub(1), Some(old) if old == amount)
+        {
+            return true;
+        }
+        let granted = self.latest <= amount && amount <= self.highest;
+        if granted {
+            self.highest = amount;
+            self.replaced = 0;
+            self.earlier = 0;
+        }
+        granted
+    }
+}

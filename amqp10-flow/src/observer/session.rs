@@ -1,0 +1,183 @@
+//! A session, watched from outside.
+
+use super::{BadBase, Origin};
+use crate::grant::Grant;
+use crate::session::count_frame;
+use crate::violation::verdict;
+use crate::{Begin, Blocked, Flow, Violation, ViolationKind as Kind};
+
+/// One of a connection's two peers. The protocol treats them alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Side {
+    /// The peer that connected.
+    Client,
+    /// The peer that listened.
+    Server,
+}
+
+/// The transfer frames that go one way.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Direction {
+    window: Grant,
+    origin: Origin,
+    /// The receiving side has been seen to state a window.
+    stated: bool,
+    /// The receiving side has shown that it has the sending side's `begin`.
+    informed: bool,
+}
+
+/// Judges both ends of a session, from their frames in the order seen.
+///
+/// Each [`Violation`] is by the author of the frame just given.
+///
+/// ```
+/// use amqp10_flow::{Begin, Blocked, SessionObserver, Side};
+///
+/// let mut session = SessionObserver::new();
+/// session.on_begin(Side::Client, &Begin::default());
+/// session.on_begin(Side::Server, &Begin { incoming_window: 1, ..Begin::default() });
+///
+/// assert!(session.on_transfer(Side::Client).is_ok());
+/// assert_eq!(session.can_send(Side::Client), Err(Blocked::SessionWindow));
+/// assert!(session.on_transfer(Side::Client).is_err());
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SessionObserver {
+    from_client: Direction,
+    from_server: Direction,
+}
+
+impl Default for SessionObserver {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl SessionObserver {
+    /// For a session whose begins are still to come.
+    #[must_use]
+    pub const fn new() -> Self {
+        Self::starting(Origin::Awaited)
+    }
+
+    /// For a session that is running already. Its windows are followed, but overruns are not
+    /// judged: a wider one may have been missed, and no frame ever confirms a narrower one.
+    #[must_use]
+    pub const fn mid_stream() -> Self {
+        Self::starting(Origin::Missed)
+    }
+
+    const fn starting(origin: Origin) -> Self {
+        const fn direction(origin: Origin) -> Direction {
+            Direction {
+                window: Grant::NEW,
+                origin,
+                stated: false,
+                informed: false,
+            }
+        }
+        Self {
+            from_client: direction(origin),
+            from_server: direction(origin),
+        }
+    }
+
+    /// How many more frames `sender` may send under its peer's latest window, if one was seen.
+    #[must_use]
+    pub fn window(&self, sender: Side) -> Option<u32> {
+        let direction = self.from(sender);
+        direction.stated.then_some(direction.window.latest())
+    }
+
+    /// Whether the session lets a frame from `sender` through, as far as is known.
+    ///
+    /// # Errors
+    /// A `begin` is missing, or the latest window is used up.
+    pub fn can_send(&self, sender: Side) -> Result<(), Blocked> {
+        let origins = [self.from_client.origin, self.from_server.origin];
+        if origins
+            .iter()
+            .any(|origin| matches!(origin, Origin::Awaited | Origin::Presumed))
+        {
+            Err(Blocked::NotAttached)
+        } else if self.window(sender) == Some(0) {
+            Err(Blocked::SessionWindow)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// A `begin` from `author` passed.
+    pub fn on_begin(&mut self, author: Side, begin: &Begin<'_>) {
+        let (outgoing, incoming) = self.directions(author);
+        outgoing
+            .origin
+            .start(&mut outgoing.window, begin.next_outgoing_id);
+        incoming.window.restate(begin.incoming_window);
+        incoming.stated = true;
+        incoming.informed = begin.remote_channel.is_some();
+    }
+
+    /// A flow from `author` passed, with or without a handle.
+    ///
+    /// # Errors
+    /// Its next-incoming-id is early, missing or ahead, or it has link fields and no handle. It
+    /// was applied as written.
+    pub fn on_flow(&mut self, author: Side, flow: &Flow<'_>) -> Result<(), Violation> {
+        let (outgoing, incoming) = self.directions(author);
+        if outgoing.origin.is_certain() {
+            outgoing.window.move_to(flow.next_outgoing_id);
+        } else {
+            outgoing
+                .origin
+                .estimate(&mut outgoing.window, flow.next_outgoing_id);
+        }
+        let (left, fault) = incoming.origin.resolve(
+            &mut incoming.window,
+            flow.next_incoming_id,
+            flow.incoming_window,
+        );
+        incoming.window.restate(left.unwrap_or_default());
+        incoming.stated = left.is_some();
+        let informed = incoming.informed;
+        incoming.informed |= flow.next_incoming_id.is_some() && incoming.origin.has_count();
+        verdict(match fault {
+            Some(BadBase::Early(reported)) => Some(Kind::EarlyTransferId { reported }),
+            Some(BadBase::Ahead(reported)) => Some(Kind::TransferIdAhead {
+                reported,
+                actual: incoming.window.count(),
+            }),
+            Some(BadBase::Missing) if informed => Some(Kind::MissingTransferId),
+            _ => flow
+                .stray_link_field()
+                .map(|field| Kind::LinkFieldWithoutHandle { field }),
+        })
+    }
+
+    /// A transfer frame from `author` passed, on any link.
+    ///
+    /// # Errors
+    /// It overran every window that was announced, and was counted.
+    pub fn on_transfer(&mut self, author: Side) -> Result<(), Violation> {
+        let (outgoing, _) = self.directions(author);
+        verdict(count_frame(&mut outgoing.window).filter(|_| outgoing.origin.is_certain()))
+    }
+
+    const fn from(&self, sender: Side) -> &Direction {
+        match sender {
+            Side::Client => &self.from_client,
+            Side::Server => &self.from_server,
+        }
+    }
+
+    /// The frames that `author` sends, and those that it receives.
+    const fn directions(&mut self, author: Side) -> (&mut Direction, &mut Direction) {
+        match author {
+            Side::Client => (&mut self.from_client, &mut self.from_server),
+            Side::Server => (&mut self.from_server, &mut self.from_client),
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! The deliveries that await settlement (sections 2.6.12 and 2.7.6).
+
+mod tree;
+
+use core::{fmt, hash, iter};
+
+use tree::{Index, Tree};
+
+use crate::{
+    Disposition, Handle, Part, ReceiverSettleMode, Serial, Storage, Violation, ViolationKind,
+};
+
+/// Which delivery, on which link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Delivery {
+    pub(crate) id: Serial,
+    pub(crate) handle: Handle,
+    pub(crate) rcv_settle_mode: ReceiverSettleMode,
+}
+
+impl Delivery {
+    /// The delivery-id.
+    #[must_use]
+    pub const fn id(self) -> Serial {
+        self.id
+    }
+
+    /// The handle in its transfers, which is the sender's.
+    #[must_use]
+    pub const fn handle(self) -> Handle {
+        self.handle
+    }
+
+    /// Whether the receiver may settle it first: the transfer's mode, or else the link's.
+    #[must_use]
+    pub const fn rcv_settle_mode(self) -> ReceiverSettleMode {
+        self.rcv_settle_mode
+    }
+}
+
+/// Why a delivery cannot be tracked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub enum Untracked {
+    /// There is no room.
+    #[error("the storage for unsettled deliveries is full")]
+    StorageFull,
+    /// A session's delivery-ids must rise, and must not come round to one that is still unsettled.
+    #[error("delivery-id {delivery_id} does not follow {newest}")]
+    OutOfOrder {
+        /// The new delivery's id.
+        delivery_id: Serial,
+        /// The latest id that is unsettled.
+        newest: Serial,
+    },
+}
+
+/// The unsettled deliveries of one direction of a session, over all its links.
+///
+/// [`record`](Self::record) each frame that a link has counted, and give [`settle`](Self::settle)
+/// the dispositions about them from both ends. A disposition costs what it releases, however long
+/// its range. A delivery takes one entry of the storage, however long it is held.
+///
+/// ```
+/// use amqp10_flow::{Disposition, Fixed, Handle, LinkObserver, Outcome, Role, Serial, Transfer, Unsettled};
+///
+/// let mut link = LinkObserver::mid_stream();
+/// let mut unsettled = Unsettled::<Fixed<8>>::new();
+/// for id in [u32::MAX, 0, 1] {
+///     let part = link.on_transfer(&Transfer::new(Handle(0), Serial::new(id), b"tag"))?;
+///     unsettled.record(part.unwrap())?;
+/// }
+///
+/// let accept = Disposition::settle(Role::Receiver, Serial::new(u32::MAX), Outcome::Accepted);
+/// let mut released = Vec::new();
+/// unsettled.settle(&Disposition { last: Some(Serial::new(0)), ..accept }, |delivery| {
+///     released.push(delivery.id().get());
+/// })?;
+/// assert_eq!((released, unsettled.outstanding()), (vec![u32::MAX, 0], 1));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Unsettled<S: Storage>(Tree<S>);
+
+impl<S: Storage> Unsettled<S> {
+    /// No deliveries.
+    #[must_use]
+    pub const fn new() -> Self {
+        Self(Tree::NEW)
+    }
+
+    /// How many deliveries are unsettled.
+    #[must_use]
+    pub const fn outstanding(&self) -> u32 {
+        self.0.len()
+    }
+
+    /// Whether the storage has no room for another.
+    #[must_use]
+    pub fn is_full(&self) -> bool {
+        self.0.is_full()
+    }
+
+    /// The deliveries, oldest first.
+    pub fn iter(&self) -> impl Iterator<Item = Delivery> + '_ {
+        self.from(self.0.oldest())
+    }
+
+    /// The deliveries that a disposition is about, oldest first, whether or not it settles them.
+    pub fn covered_by(
+        &self,
+        disposition: &Disposition<'_>,
+    ) -> impl Iterator<Item = Delivery> + use<'_, S> {
+        let first = disposition.first;
+        span(disposition).into_iter().flat_map(move |span| {
+            self.from(self.0.seek(first, span))
+                .take_while(move |delivery| delivery.id.since(first) <= span)
+        })
+    }
+
+    /// Follows a transfer frame: an unsettled delivery is added at its first, and goes again if a
+    /// later one settles or aborts it.
+    ///
+    /// # Errors
+    /// The delivery cannot be added. Release it on its link, since no disposition will.
+    #[inline]
+    pub fn record(&mut self, part: Part) -> Result<(), Untracked> {
+        match (part.is_first(), part.is_settled()) {
+            (true, false) => return self.0.push(part.delivery()),
+            (false, true) => self.remove_range(part.delivery().id, 0, |_| {}),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Follows a disposition from either end, and calls `released` for each delivery that it
+    /// settles, oldest first. Ids that are unknown or settled already are passed over.
+    ///
+    /// # Errors
+    /// The range runs backwards.
+    #[inline]
+    pub fn settle(
+        &mut self,
+        disposition: &Disposition<'_>,
+        released: impl FnMut(Delivery),
+    ) -> Result<(), Violation> {
+        let span = span(disposition).map_err(ViolationKind::ignored)?;
+        if disposition.settled {
+            self.remove_range(disposition.first, span, released);
+        }
+        Ok(())
+    }
+
+    /// Gives up the deliveries that `lost` picks, such as those of a link that was closed. It is
+    /// asked about each, oldest first.
+    pub fn remove_if(&mut self, mut lost: impl FnMut(Delivery) -> bool) {
+        let mut at = self.0.oldest();
+        while let Some((delivery, next)) = self.0.get(at) {
+            if lost(delivery) {
+                self.0.remove(at);
+            }
+            at = next;
+        }
+    }
+
+    #[inline]
+    fn remove_range(&mut self, first: Serial, span: u32, mut released: impl FnMut(Delivery)) {
+        let mut at = self.0.seek(first, span);
+        while let Some((delivery, next)) = self
+            .0
+            .get(at)
+            .filter(|(found, _)| found.id.since(first) <= span)
+        {
+            self.0.remove(at);
+            released(delivery);
+            at = next;
+        }
+    }
+
+    fn from(&self, leaf: Index) -> impl Iterator<Item = Delivery> + '_ {
+        iter::successors(self.0.get(leaf), |(_, next)| self.0.get(*next))
+            .map(|(delivery, _)| delivery)
+    }
+}
+
+/// How many ids a disposition covers after its first.
+#[inline]
+fn span(disposition: &Disposition<'_>) -> Result<u32, ViolationKind> {
+    let (first, last) = (
+        disposition.first,
+        disposition.last.unwrap_or(disposition.first),
+    );
+    match last.since(first) {
+        span @ 0..=Serial::MAX_DISTANCE => Ok(span),
+        _ => Err(ViolationKind::BackwardRange { first, last }),
+    }
+}
+
+impl<S: Storage> Default for Unsettled<S> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+// Which slots the deliveries happen to lie in is no part of the value.
+
+impl<S: Storage> PartialEq for Unsettled<S> {
+    fn eq(&self, other: &Self) -> bool {
+        self.iter().eq(other.iter())
+    }
+}
+
+impl<S: Storage> Eq for Unsettled<S> {}
+
+impl<S: Storage> hash::Hash for Unsettled<S> {
+    fn hash<H: hash::Hasher>(&self, state: &mut H) {
+        self.outstanding().hash(state);
+        self.iter().for_each(|delivery| delivery.hash(state));
+    }
+}
+
+impl<S: Storage> fmt::Debug for Unsettled<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
+    }
+}
