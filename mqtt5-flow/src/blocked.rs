@@ -5,7 +5,7 @@ use crate::{Misuse, ReceiveMaximum};
 /// Why a QoS 1 or QoS 2 PUBLISH must wait. QoS 0 and all other packets go on (MQTT-4.9.0-3).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub enum Blocked {
     /// The peer's Receive Maximum is used up. Retry after an acknowledgement that returns quota.
@@ -30,7 +30,7 @@ pub enum Blocked {
 /// Why a packet was not counted as sent. Nothing has changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum SendError {
     /// It may go later.
     #[error(transparent)]

@@ -8,7 +8,7 @@ use crate::{
 /// An exchange that ended with its connection or its session. What is kept for it can go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Discarded {
     /// One of our messages, which may or may not have arrived.
     Sent(PacketId),

@@ -68,7 +68,7 @@ impl fmt::Display for ReceiveMaximum {
 /// A Receive Maximum of 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[error("Receive Maximum 0 is a protocol error: the range is 1 to 65535, and absent means 65535")]
 pub struct ZeroReceiveMaximum;
 

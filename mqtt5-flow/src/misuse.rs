@@ -5,7 +5,7 @@ use crate::{AckKind, PacketId, ReasonCode, ReceiveMaximum};
 /// The caller asked for something that the protocol forbids. Nothing has changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub enum Misuse {
     /// The identifier belongs to an unfinished exchange (MQTT-2.2.1-3, MQTT-2.2.1-4).

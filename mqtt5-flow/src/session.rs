@@ -23,16 +23,14 @@ pub enum Session {
 /// Why session state was not exported or imported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub enum SessionError {
     /// The buffer to export into is too small. It is as it was.
-    #[error("the session state needs {needed} bytes and the buffer has {available}")]
+    #[error("the session state needs a buffer of {needed} bytes")]
     BufferTooSmall {
         /// The size of the state.
         needed: usize,
-        /// The room in the buffer.
-        available: usize,
     },
     /// The data is the other role's, or is not session state at all.
     #[error("the data is not the session state of this role")]
@@ -100,9 +98,9 @@ pub(crate) fn export<T: Stored, S: Storage>(
     out: &mut [u8],
 ) -> Result<usize, SessionError> {
     let count = count(table);
-    let (needed, available) = (size(count.into()), out.len());
-    if needed > available {
-        return Err(SessionError::BufferTooSmall { needed, available });
+    let needed = size(count.into());
+    if needed > out.len() {
+        return Err(SessionError::BufferTooSmall { needed });
     }
     let header = T::MAGIC
         .into_iter()

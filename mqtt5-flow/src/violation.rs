@@ -5,7 +5,7 @@ use crate::{AckKind, Arrival, PacketId, ReasonCode, ReceiveMaximum};
 /// The peer broke a rule. The caller chooses whether to close or to carry on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[error("{kind} (MQTT 5 section {})", self.section())]
 pub struct Violation {
     kind: ViolationKind,
@@ -90,7 +90,7 @@ impl Violation {
 /// Which rule the peer broke.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub enum ViolationKind {
     /// A PUBLISH came with no quota left.
@@ -150,7 +150,7 @@ pub enum ViolationKind {
 /// How far a [`Violation`] reaches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub enum Scope {
     /// The specification prescribes no response, and it is safe to drop the packet and go on.
@@ -162,7 +162,7 @@ pub enum Scope {
 /// What a machine did with the packet behind a [`Violation`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Effect {
     /// It was counted.
     Applied,

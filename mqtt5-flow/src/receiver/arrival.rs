@@ -6,7 +6,7 @@ use crate::{Ack, PacketId};
 /// that its identifier may come to mean another message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Ticket {
     pub(super) packet_id: PacketId,
     pub(super) connection: u32,
@@ -23,7 +23,7 @@ impl Ticket {
 /// What to do with a PUBLISH.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[must_use = "a message must be acknowledged, and a repeat must not be delivered"]
 pub enum Arrival {
     /// Deliver it. QoS 0 has no acknowledgement.

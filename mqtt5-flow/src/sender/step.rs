@@ -79,7 +79,7 @@ impl Stored for Step {
 /// A packet that a resumed session owes its peer (MQTT-4.4.0-1).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Resend {
     /// This PUBLISH, with DUP set (MQTT-3.3.1-1).
     Publish(Delivery),
@@ -90,7 +90,7 @@ pub enum Resend {
 /// What an acknowledgement did to its exchange.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Progress {
     /// The receiver has the QoS 2 message, so our copy may go. The quota and the identifier stay
     /// taken, and PUBREL is due.

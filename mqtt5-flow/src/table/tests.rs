@@ -52,7 +52,7 @@ fn agrees_with_a_list<S: Storage>(stride: u16) {
                     .collect();
             }
             (None, _) if list.len() == S::CAPACITY => {
-                assert!(matches!(table.push(key, state), Err(PushError::Full)))
+                assert!(matches!(table.push(key, state), Err(PushError::Full)));
             }
             (None, _) => {
                 assert!(table.push(key, state).is_ok());

@@ -49,7 +49,7 @@ impl Packet<'_> {
 #[inline]
 fn frame<S: Sink>(mut out: S, first_byte: u8, len: usize, body: impl FnOnce(&mut S)) -> Written {
     let Ok(remaining @ ..=VARINT_MAX) = u32::try_from(len) else {
-        return Err(EncodeError::TooLarge(Field::RemainingLength));
+        return Err(EncodeError::too_large(Field::RemainingLength));
     };
     let size = sum([1, varint_len(remaining), len]);
     if out.begin(size)? {

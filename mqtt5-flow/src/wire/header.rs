@@ -82,7 +82,7 @@ impl<'a> Header<'a> {
         require(
             size <= max.0,
             Field::RemainingLength,
-            Kind::TooLarge { size },
+            Kind::TooLarge { size, limit: max.0 },
         )?;
         Ok(Self {
             packet_type,

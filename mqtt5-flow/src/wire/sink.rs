@@ -21,7 +21,7 @@ pub(super) const fn varint_len(value: u32) -> usize {
 
 #[inline]
 pub(super) fn binary_len(field: Field, bytes: &[u8]) -> Result<usize, EncodeError> {
-    let len = u16::try_from(bytes.len()).map_err(|_| EncodeError::TooLarge(field))?;
+    let len = u16::try_from(bytes.len()).map_err(|_| EncodeError::too_large(field))?;
     Ok(sum([2, len.into()]))
 }
 
@@ -72,7 +72,7 @@ pub(super) fn room(needed: usize, available: usize) -> Result<bool, EncodeError>
     if needed <= available {
         Ok(true)
     } else {
-        Err(EncodeError::BufferTooSmall { needed, available })
+        Err(EncodeError::BufferTooSmall { needed })
     }
 }
 

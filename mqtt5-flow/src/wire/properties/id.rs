@@ -49,6 +49,7 @@ pub const fn name(id: u8) -> Option<&'static str> {
         RESPONSE_INFORMATION => "Response Information",
         SERVER_REFERENCE => "Server Reference",
         REASON_STRING => "Reason String",
+        RECEIVE_MAXIMUM => "Receive Maximum",
         TOPIC_ALIAS_MAXIMUM => "Topic Alias Maximum",
         TOPIC_ALIAS => "Topic Alias",
         MAXIMUM_QOS => "Maximum QoS",
@@ -60,6 +61,16 @@ pub const fn name(id: u8) -> Option<&'static str> {
         SHARED_SUBSCRIPTION_AVAILABLE => "Shared Subscription Available",
         _ => return None,
     })
+}
+
+/// The fault of a property that its packet may not carry.
+#[cold]
+pub(super) const fn misplaced(id: u8) -> Fault {
+    let kind = match name(id) {
+        Some(_) => Kind::Misplaced,
+        None => Kind::UnknownProperty(id),
+    };
+    Fault(Field::Property(id), kind)
 }
 
 /// A set of property identifiers.
@@ -153,11 +164,12 @@ impl IdSet {
     /// Adds the next property of a packet that may carry `allowed`.
     #[inline]
     pub fn admit(&mut self, id: u8, allowed: Self) -> Result<(), Fault> {
-        let field = Field::of_property(id);
-        require(allowed.has(id), field, Kind::Misplaced)?;
+        if !allowed.has(id) {
+            return Err(misplaced(id));
+        }
         require(
             !self.has(id) || Self::REPEATABLE.has(id),
-            field,
+            Field::Property(id),
             Kind::Repeated,
         )?;
         self.0 |= Self::bit(id);
@@ -168,7 +180,7 @@ impl IdSet {
     #[inline]
     pub fn within(self, allowed: Self) -> Result<(), Fault> {
         match u8::try_from((self.0 & !allowed.0).trailing_zeros()) {
-            Ok(id @ ..64) => Err(Fault(Field::of_property(id), Kind::Misplaced)),
+            Ok(id @ ..64) => Err(misplaced(id)),
             _ => Ok(()),
         }
     }

@@ -57,12 +57,9 @@ fn walk(bytes: &[u8], allowed: IdSet) -> Result<Found<'_>, Fault> {
             before = bytes
                 .get(..bytes.len().saturating_sub(rest.len()))
                 .unwrap_or_default();
+            let field = Field::Property(id);
             let limit;
-            (rest, limit) = non_zero(
-                Field::ReceiveMaximum,
-                two_bytes(Field::ReceiveMaximum),
-                NonZeroU16::new,
-            )(value)?;
+            (rest, limit) = non_zero(field, two_bytes(field), NonZeroU16::new)(value)?;
             receive_maximum = Some(ReceiveMaximum::new(limit));
             after = rest;
         } else {
@@ -142,7 +139,7 @@ pub(super) fn property(id: u8, input: &[u8]) -> Parsed<'_, Property<'_>> {
         id::SHARED_SUBSCRIPTION_AVAILABLE => flag
             .map(P::SharedSubscriptionAvailable)
             .parse_complete(input),
-        _ => Err(Fault(field, Kind::Misplaced).into()),
+        _ => Err(id::misplaced(id).into()),
     }
 }
 

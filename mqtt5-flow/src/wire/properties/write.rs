@@ -44,7 +44,7 @@ impl<'a> Measured<'a> {
                 len,
                 ids,
             }),
-            _ => Err(EncodeError::TooLarge(Field::Properties)),
+            _ => Err(EncodeError::too_large(Field::Properties)),
         }
     }
 
@@ -107,7 +107,7 @@ fn measure(list: &[Property<'_>], allowed: IdSet) -> Result<(usize, IdSet), Enco
             Value::Short(_) => 2,
             Value::Long(_) => 4,
             Value::Varint(value @ ..=VARINT_MAX) => varint_len(value),
-            Value::Varint(_) => return Err(EncodeError::TooLarge(field)),
+            Value::Varint(_) => return Err(EncodeError::too_large(field)),
             Value::Binary(bytes) => binary_len(field, bytes)?,
             Value::Text(text) => text_len(field, text)?,
             Value::Topic(topic) => topic_len(field, topic)?,
