@@ -18,10 +18,16 @@
 #[cfg(feature = "alloc")]
 extern crate alloc;
 
+pub mod check;
 pub mod governor;
 pub mod mapping;
+pub mod relay;
 pub mod sizing;
+mod storage;
 pub mod window;
 
 pub use mapping::System;
+#[cfg(feature = "alloc")]
+pub use storage::Growable;
+pub use storage::{Fixed, Storage};
 pub use window::Window;

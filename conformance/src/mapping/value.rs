@@ -31,7 +31,7 @@ impl Value {
     }
 
     /// The value as a wire field of type `T`.
-    fn field<T: TryFrom<i64>>(self) -> Result<Option<T>, ValueError> {
+    pub(crate) fn field<T: TryFrom<i64>>(self) -> Result<Option<T>, ValueError> {
         match self {
             Self::Absent => Ok(None),
             Self::Number(n) => T::try_from(n).map(Some).map_err(|_| ValueError::OutOfRange),

@@ -1,6 +1,17 @@
 //! The vocabulary that the protocols share: a window, and a sender and receiver that keep one.
 
+pub mod amqp091;
+pub mod amqp10;
+mod inbox;
+pub mod local;
+pub mod mqtt5;
+mod traits;
+
 use core::{fmt, num::NonZeroU32};
+
+pub use traits::{
+    Delivery, DeliveryId, Endpoint, Event, Means, NotDue, Outcome, Receiver, Sender, SettleError,
+};
 
 /// How far a sender may run ahead of its receiver, in no protocol's terms.
 ///

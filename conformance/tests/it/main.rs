@@ -1,3 +1,5 @@
 //! Tests through the public API.
 
+mod check;
 mod mapping;
+mod properties;

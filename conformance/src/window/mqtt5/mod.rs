@@ -1,0 +1,12 @@
+//! One direction of an MQTT 5 connection. Its frames are the connection's packets.
+//!
+//! Subscribing is the caller's. So is the session: give CONNECT a Session Expiry Interval, or
+//! CONNACK Session Present, if unacknowledged messages are to come again after a reconnect.
+
+mod handshake;
+mod receiver;
+mod sender;
+
+pub use handshake::Role;
+pub use receiver::Receiver;
+pub use sender::Sender;
