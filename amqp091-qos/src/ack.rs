@@ -48,7 +48,8 @@ pub struct Ack {
 }
 
 impl Ack {
-    /// Covers everything outstanding.
+    /// Covers everything outstanding at the broker, even deliveries that the client has yet to see.
+    /// [`Self::up_to`] the newest tag is safer.
     pub const ALL: Self = Self {
         delivery_tag: None,
         multiple: true,

@@ -48,7 +48,7 @@ pub use dialect::{Dialect, LimitScope, QueueKind, QueueRules, Support};
 pub use method::{Cancel, Close, Consume, Deliver, Flow, Get, GetOk, Table};
 pub use misuse::{Misuse, SendError};
 pub use prefetch::{Prefetch, PrefetchSize, Qos};
-pub use receiver::{Receipt, Receiver, Step};
+pub use receiver::{Receiver, Step, Ticket};
 pub use reply_code::ReplyCode;
 pub use sender::Sender;
 pub use short_str::{ShortStr, ShortStrError};

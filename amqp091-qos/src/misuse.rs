@@ -10,7 +10,7 @@ use crate::{Blocked, DeliveryTag, Violation};
 pub enum Misuse {
     /// The peer would answer with this violation, or it would overflow the machine's storage.
     #[error(transparent)]
-    Forbidden(#[from] Violation),
+    WouldViolate(#[from] Violation),
     /// The delivery came on an earlier channel. The broker has already requeued it.
     #[error("delivery {0} came on an earlier channel")]
     OldChannel(DeliveryTag),

@@ -272,6 +272,6 @@ impl<S: Storage, C: Storage> Sender<S, C> {
 fn send_error(violation: Violation) -> SendError {
     match violation.kind() {
         ViolationKind::StorageFull => Blocked::StorageFull.into(),
-        _ => Misuse::Forbidden(violation).into(),
+        _ => Misuse::WouldViolate(violation).into(),
     }
 }

@@ -3,6 +3,7 @@
 //! Tags only rise, so appending keeps an array sorted and a binary search finds any tag. A release
 //! leaves a hole. Each slot of the storage holds two entries, so when the end is reached at least
 //! half are holes, and closing them up is paid for by the appends that it makes room for.
+//! A rollback sends the cursors back, so a run of holes remembers its end and is walked only once.
 
 use crate::storage::{Slot, Slots};
 use crate::{ConsumerId, Delivery, DeliveryTag, Outcome, Storage};
@@ -44,8 +45,9 @@ pub(crate) struct Entry {
     pub(crate) consumer: ConsumerId,
     pub(crate) charge: Charge,
     state: State,
-    /// The entry that was held before this one.
-    next_held: Index,
+    /// In a held entry, the one that was held before it. In a hole, a later place with only holes
+    /// between.
+    link: Index,
     /// The finished entry before this one.
     next_finished: Index,
 }
@@ -59,7 +61,7 @@ impl Entry {
             consumer,
             charge,
             state: State::Working,
-            next_held: NIL,
+            link: NIL,
             next_finished: NIL,
         }
     }
@@ -195,7 +197,9 @@ impl<S: Storage> Unacked<S> {
     }
 
     pub(crate) fn remove(&mut self, Open(index): Open) -> Option<Entry> {
-        let entry = *self.get(index)?;
+        let place = self.get_mut(index)?;
+        let entry = *place;
+        place.link = index.saturating_add(1);
         self.len = self.len.saturating_sub(1);
         self.set_state(index, State::Hole);
         Some(entry)
@@ -212,13 +216,13 @@ impl<S: Storage> Unacked<S> {
         let index = self.held;
         let Entry {
             state: State::Held(outcome),
-            next_held,
+            link,
             ..
         } = *self.get(index)?
         else {
             return None;
         };
-        self.held = next_held;
+        self.held = link;
         Some((self.remove(Open(index))?, outcome))
     }
 
@@ -227,7 +231,7 @@ impl<S: Storage> Unacked<S> {
         let mut index = core::mem::replace(&mut self.held, NIL);
         while let Some(entry) = self.get_mut(index) {
             entry.state = State::Working;
-            let next = entry.next_held;
+            let next = entry.link;
             self.first_open = self.first_open.min(index);
             self.first_working = self.first_working.min(index);
             index = next;
@@ -258,7 +262,7 @@ impl<S: Storage> Unacked<S> {
     fn link_held(&mut self, index: Index) {
         let next = core::mem::replace(&mut self.held, index);
         if let Some(entry) = self.get_mut(index) {
-            entry.next_held = next;
+            entry.link = next;
         }
     }
 
@@ -269,19 +273,27 @@ impl<S: Storage> Unacked<S> {
         self.advance();
     }
 
+    /// The first place from `start` on that is not a hole.
+    fn skip_holes(&mut self, start: Index) -> Index {
+        let mut index = start;
+        while let Some(hole) = self.get(index).filter(|entry| entry.state == State::Hole) {
+            index = hole.link;
+        }
+        if let Some(hole) = self.get_mut(start).filter(|_| index != start) {
+            hole.link = index;
+        }
+        index
+    }
+
     /// Moves the cursors past entries that have changed.
     fn advance(&mut self) {
-        while self
-            .get(self.first)
-            .is_some_and(|entry| entry.state == State::Hole)
-        {
-            self.first = self.first.saturating_add(1);
-        }
+        self.first = self.skip_holes(self.first);
+        self.first_open = self.skip_holes(self.first_open.max(self.first));
         while self
             .get(self.first_open)
             .is_some_and(|entry| !entry.is_open())
         {
-            self.first_open = self.first_open.saturating_add(1);
+            self.first_open = self.skip_holes(self.first_open.saturating_add(1));
         }
         while let Some(entry) = self.get(self.finished) {
             if entry.state == State::Finished && self.finished < self.first_working {
@@ -290,6 +302,7 @@ impl<S: Storage> Unacked<S> {
             self.finished = entry.next_finished;
         }
         loop {
+            self.first_working = self.skip_holes(self.first_working.max(self.first_open));
             let (index, finished) = (self.first_working, self.finished);
             let Some(entry) = self
                 .get_mut(index)

@@ -174,7 +174,9 @@ impl Window {
 pub struct ConnectionBudget {
     pub(crate) window: Window,
     /// How many `basic.qos` for this window await their replies, on any channel.
-    pub(crate) unconfirmed: u32,
+    unconfirmed: u32,
+    /// The last of them will get no reply, so the server may be keeping to any of their limits.
+    in_doubt: bool,
 }
 
 impl ConnectionBudget {
@@ -184,6 +186,7 @@ impl ConnectionBudget {
         Self {
             window: Window::new(Limit::NONE),
             unconfirmed: 0,
+            in_doubt: false,
         }
     }
 
@@ -197,6 +200,26 @@ impl ConnectionBudget {
     #[must_use]
     pub const fn outstanding(&self) -> u32 {
         self.window.used.count
+    }
+
+    pub(crate) fn set(&mut self, limit: Limit) {
+        self.window.set(limit);
+        self.unconfirmed = self.unconfirmed.saturating_add(1);
+        self.in_doubt = false;
+    }
+
+    /// The server has answered this many `basic.qos`.
+    pub(crate) fn confirm(&mut self, requests: u32) {
+        self.unconfirmed = self.unconfirmed.saturating_sub(requests);
+        if self.unconfirmed == 0 && !self.in_doubt {
+            self.window.confirm();
+        }
+    }
+
+    /// A channel has closed with this many `basic.qos` unanswered.
+    pub(crate) fn abandon(&mut self, requests: u32) {
+        self.unconfirmed = self.unconfirmed.saturating_sub(requests);
+        self.in_doubt |= requests > 0;
     }
 }
 

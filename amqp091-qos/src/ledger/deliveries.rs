@@ -3,10 +3,10 @@
 use super::{Ledger, Reach, Transactions};
 use crate::delivery::Settlement;
 use crate::unacked::{Charge, Entry, Open};
-use crate::window::{Usage, Window};
+use crate::window::Usage;
 use crate::{
-    AckMode, BodySize, ConsumerId, Delivery, DeliveryTag, Feature, LimitScope, Outcome, Recover,
-    Storage, Violation, ViolationKind,
+    AckMode, BodySize, ConsumerId, Delivery, DeliveryTag, Feature, Outcome, Recover, Storage,
+    Violation, ViolationKind,
 };
 
 impl<S: Storage, C: Storage> Ledger<S, C> {
@@ -67,19 +67,6 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
             })
         });
         matches!(entry.charge, Charge::Consumer | Charge::Shared).then_some(entry.consumer)
-    }
-
-    /// The first of a consumer's windows that `test` faults.
-    pub(crate) fn judge(
-        &self,
-        id: ConsumerId,
-        test: impl Fn(&Window, LimitScope) -> Option<ViolationKind>,
-    ) -> Result<(), Violation> {
-        let fault = self.consumer(id).and_then(|consumer| {
-            self.windows(consumer)
-                .find_map(|(scope, window)| test(window, scope))
-        });
-        fault.map_or(Ok(()), |kind| Err(Violation::new(kind)))
     }
 
     /// Changes the usage of each window that counts `entry`.
@@ -216,7 +203,8 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
     pub(crate) fn close(&mut self, released: impl FnMut(Delivery, Outcome)) {
         self.unacked.roll_back();
         self.requeue_open(released);
-        self.confirm_qos();
+        self.connection
+            .abandon(core::mem::take(&mut self.unconfirmed_on_connection));
         self.closed = true;
     }
 }

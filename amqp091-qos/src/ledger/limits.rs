@@ -9,9 +9,6 @@ use crate::{
     ViolationKind,
 };
 
-/// The smallest message that takes up room, for questions that are about no message in particular.
-const ONE_OCTET: BodySize = BodySize(1);
-
 /// The limit that a consumer of `queue` gets for asking.
 fn granted(dialect: &Dialect, queue: QueueKind, asked: Limit) -> Limit {
     match asked.count {
@@ -39,11 +36,7 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
             ignores_global: qos.global && scope == dialect.without_global,
             ..Caveats::default()
         };
-        for consumer in self
-            .consumers()
-            .iter()
-            .filter(|consumer| consumer.phase == Phase::Running)
-        {
+        for (_, consumer) in self.running() {
             if consumer.mode == AckMode::NoAck {
                 caveats.meets_no_ack_consumer |= limits;
             } else if per_consumer {
@@ -65,8 +58,7 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
             LimitScope::Consumer => self.set_consumer_limit(limit),
             LimitScope::Channel => self.channel.set(limit),
             LimitScope::Connection => {
-                self.connection.window.set(limit);
-                self.connection.unconfirmed = self.connection.unconfirmed.saturating_add(1);
+                self.connection.set(limit);
                 self.unconfirmed_on_connection = self.unconfirmed_on_connection.saturating_add(1);
             }
         }
@@ -94,11 +86,8 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
         for consumer in self.consumers.as_mut() {
             consumer.window.confirm();
         }
-        let ours = core::mem::take(&mut self.unconfirmed_on_connection);
-        self.connection.unconfirmed = self.connection.unconfirmed.saturating_sub(ours);
-        if self.connection.unconfirmed == 0 {
-            self.connection.window.confirm();
-        }
+        self.connection
+            .confirm(core::mem::take(&mut self.unconfirmed_on_connection));
     }
 
     pub(crate) fn check_flow(&self, flow: Flow) -> Result<(), Violation> {
@@ -200,7 +189,7 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
     }
 
     /// The windows that count a consumer's deliveries, narrowest scope first.
-    pub(super) fn windows<'a>(
+    pub(crate) fn windows<'a>(
         &'a self,
         consumer: &'a Consumer,
     ) -> impl Iterator<Item = (LimitScope, &'a Window)> {
@@ -258,12 +247,20 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
         Ok(consumer)
     }
 
-    pub(crate) fn blocked(&self, id: ConsumerId) -> Option<Blocked> {
-        self.admit(id, ONE_OCTET).err()
+    /// The same for no message in particular: the smallest one that takes up room.
+    pub(crate) fn admit_any(&self, id: ConsumerId) -> Result<&Consumer, Blocked> {
+        self.admit(id, BodySize(1))
+    }
+
+    /// Whether a delivery that needs an acknowledgement may be on its way.
+    pub(crate) fn any_window_has_room(&self) -> bool {
+        self.consumers().any(|(id, consumer)| {
+            consumer.mode == AckMode::Manual && self.admit(id, BodySize(0)).is_ok()
+        })
     }
 
     pub(crate) fn allowance(&self, id: ConsumerId) -> Allowance {
-        let Ok(consumer) = self.admit(id, ONE_OCTET) else {
+        let Ok(consumer) = self.admit_any(id) else {
             return Allowance::Limited(0);
         };
         self.windows(consumer)

@@ -74,7 +74,7 @@ pub(crate) struct Ledger<S: Storage, C: Storage> {
     pub(crate) connection: ConnectionBudget,
     /// This channel's usage when it last gave a budget back.
     booked: Usage,
-    /// This channel's part of `connection.unconfirmed`.
+    /// How many of this channel's `basic.qos` for the connection await their replies.
     unconfirmed_on_connection: u32,
     pub(crate) last_tag: Option<DeliveryTag>,
     /// Tags up to this one may be outstanding without the ledger knowing.
@@ -128,13 +128,20 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
     }
 
     /// Every consumer's slot, in the order of the ids.
-    pub(crate) fn consumers(&self) -> &[Consumer] {
-        self.consumers.as_ref()
+    fn consumers(&self) -> impl Iterator<Item = (ConsumerId, &Consumer)> {
+        (0..=u16::MAX).map(ConsumerId).zip(self.consumers.as_ref())
+    }
+
+    /// The consumers that have started and are not being cancelled.
+    pub(crate) fn running(&self) -> impl Iterator<Item = (ConsumerId, &Consumer)> {
+        self.consumers()
+            .filter(|(_, consumer)| consumer.phase == Phase::Running)
     }
 
     /// A consumer that may still be delivered to.
     pub(crate) fn consumer(&self, id: ConsumerId) -> Option<&Consumer> {
-        self.consumers()
+        self.consumers
+            .as_ref()
             .get(usize::from(id.0))
             .filter(|consumer| consumer.phase != Phase::Idle)
     }
@@ -151,7 +158,8 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
     }
 
     pub(crate) fn outstanding_for(&self, id: ConsumerId) -> u32 {
-        self.consumers()
+        self.consumers
+            .as_ref()
             .get(usize::from(id.0))
             .map_or(0, |consumer| consumer.window.used.count)
     }

@@ -8,32 +8,33 @@ use crate::{Ack, DeliveryTag, Misuse, Storage};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
-pub struct Receipt {
+pub struct Ticket {
     tag: DeliveryTag,
     generation: u32,
 }
 
 impl<S: Storage, C: Storage> Receiver<S, C> {
-    /// The receipt for a delivery that has just arrived.
+    /// The ticket for a delivery that has just arrived.
     #[must_use]
-    pub const fn receipt(&self, tag: DeliveryTag) -> Receipt {
-        Receipt {
+    pub const fn ticket(&self, tag: DeliveryTag) -> Ticket {
+        Ticket {
             tag,
             generation: self.generation,
         }
     }
 
-    /// The receipt's tag, if an ack, a nack or a reject may name it now.
-    pub fn redeem(&self, receipt: Receipt) -> Result<DeliveryTag, Misuse> {
-        self.require_current(receipt)?;
-        self.ledger.find(receipt.tag)?;
-        Ok(receipt.tag)
+    /// The ticket's tag, if an ack, a nack or a reject may name it now.
+    pub fn redeem(&self, ticket: Ticket) -> Result<DeliveryTag, Misuse> {
+        self.require_current(ticket)?;
+        self.ledger.find(ticket.tag)?;
+        Ok(ticket.tag)
     }
 
-    /// The application is done with a delivery, so [`Self::ack_due`] may cover it.
-    pub fn finish(&mut self, receipt: Receipt) -> Result<(), Misuse> {
-        self.require_current(receipt)?;
-        if let Some(open) = self.ledger.find(receipt.tag)? {
+    /// The application is done with a delivery, so [`Self::ack_due`] may cover it. It keeps its
+    /// place in the window until that ack is sent.
+    pub fn acknowledge(&mut self, ticket: Ticket) -> Result<(), Misuse> {
+        self.require_current(ticket)?;
+        if let Some(open) = self.ledger.find(ticket.tag)? {
             self.ledger.unacked.finish(open);
         }
         Ok(())
@@ -48,9 +49,9 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
         self.ledger.unacked.finished_up_to().map(Ack::up_to)
     }
 
-    fn require_current(&self, receipt: Receipt) -> Result<(), Misuse> {
-        if receipt.generation != self.generation {
-            return Err(Misuse::OldChannel(receipt.tag));
+    fn require_current(&self, ticket: Ticket) -> Result<(), Misuse> {
+        if ticket.generation != self.generation {
+            return Err(Misuse::OldChannel(ticket.tag));
         }
         self.require_live_tags()
     }

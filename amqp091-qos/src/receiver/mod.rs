@@ -3,7 +3,7 @@
 mod batch;
 mod rebuild;
 
-pub use batch::Receipt;
+pub use batch::Ticket;
 pub use rebuild::Step;
 
 use crate::delivery::Settlement;
@@ -53,6 +53,8 @@ pub struct Receiver<S: Storage, C: Storage = Fixed<1>> {
     unconfirmed_qos: u32,
     unconfirmed_recovers: u32,
     pause_asked: bool,
+    /// A delivery may have crossed a method that settles everything, so the counts may be too high.
+    may_overcount: bool,
     /// How many channels came before this one.
     generation: u32,
 }
@@ -67,6 +69,7 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
             unconfirmed_qos: 0,
             unconfirmed_recovers: 0,
             pause_asked: false,
+            may_overcount: false,
             generation: 0,
         }
     }
@@ -119,10 +122,9 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
         self.ledger.allowance(consumer)
     }
 
-    /// Why the broker may not send `consumer` even one octet, if that is so.
-    #[must_use]
-    pub fn blocked(&self, consumer: ConsumerId) -> Option<Blocked> {
-        self.ledger.blocked(consumer)
+    /// Whether the broker may send `consumer` even one octet now, as far as this side can tell.
+    pub fn can_send(&self, consumer: ConsumerId) -> Result<(), Blocked> {
+        self.ledger.admit_any(consumer).map(drop)
     }
 
     /// How many deliveries of the channel are outstanding, those of `basic.get` included.
@@ -168,7 +170,8 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
         Ok(self.ledger.consume(consumer, mode, queue)?)
     }
 
-    /// `basic.cancel` went out. Deliveries may come until `cancel-ok`.
+    /// `basic.cancel` went out. Deliveries may come until `cancel-ok`, so do not give the id to
+    /// another consumer before then. With `no-wait` there is no reply, and the id stays open to them.
     pub fn sent_cancel(&mut self, consumer: ConsumerId) -> Result<(), Misuse> {
         self.require_open()?;
         self.move_consumer(consumer, Phase::Running, Phase::Cancelling);
@@ -182,6 +185,10 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     }
 
     /// `basic.ack` went out. In a transaction nothing is released until the commit.
+    ///
+    /// Tag 0 also settles deliveries that are still on their way, which then look outstanding here.
+    /// If the window had room for any, no overrun is reported on this channel until the oldest
+    /// delivery is settled by its tag.
     pub fn sent_ack(
         &mut self,
         ack: Ack,
@@ -214,20 +221,24 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
         recover: Recover,
         released: impl FnMut(Delivery, Outcome),
     ) -> Result<(), Misuse> {
-        self.sent_recover_async(recover, released)?;
+        self.require_open()?;
+        self.ledger.recover(recover, released)?;
         self.unconfirmed_recovers = self.unconfirmed_recovers.saturating_add(1);
         Ok(())
     }
 
     /// The deprecated `basic.recover-async` went out. It has no reply, so a delivery that crosses it
-    /// is void at the broker but looks outstanding here.
+    /// is void at the broker but looks outstanding here, as after tag 0 in [`Self::sent_ack`].
     pub fn sent_recover_async(
         &mut self,
         recover: Recover,
         released: impl FnMut(Delivery, Outcome),
     ) -> Result<(), Misuse> {
         self.require_open()?;
-        Ok(self.ledger.recover(recover, released)?)
+        let crossing = self.ledger.any_window_has_room();
+        self.ledger.recover(recover, released)?;
+        self.may_overcount |= crossing;
+        Ok(())
     }
 
     /// `channel.flow` went out. Resuming counts at once, and pausing from `flow-ok`.
@@ -255,9 +266,10 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
         Ok(self.ledger.commit(released)?)
     }
 
-    /// `tx.rollback` went out. What the transaction settled is unfinished work again.
+    /// `tx.rollback` went out. What the transaction settled is unfinished work again. It is
+    /// refused until `recover-ok`, which could not tell those deliveries from the ones it voids.
     pub fn sent_tx_rollback(&mut self) -> Result<(), Misuse> {
-        self.require_open()?;
+        self.require_live_tags()?;
         Ok(self.ledger.rollback()?)
     }
 
@@ -292,13 +304,13 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
         if self.ledger.paused {
             return Err(Violation::new(ViolationKind::Paused));
         }
-        self.ledger.judge(consumer, Window::overrun)
+        self.judge(consumer, Window::overrun)
     }
 
     /// The content header of a `basic.deliver` arrived. Only `prefetch-size` needs this call.
     pub fn on_content_header(&mut self, size: BodySize) -> Result<(), Violation> {
         match self.ledger.weigh(size) {
-            Some(consumer) => self.ledger.judge(consumer, Window::size_overrun),
+            Some(consumer) => self.judge(consumer, Window::size_overrun),
             None => Ok(()),
         }
     }
@@ -356,7 +368,30 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
         released: impl FnMut(Delivery, Outcome),
     ) -> Result<(), Misuse> {
         self.require_live_tags()?;
-        Ok(self.ledger.settle(settlement, released)?)
+        let crossing = settlement.tag.is_none() && self.ledger.any_window_has_room();
+        self.ledger.settle(settlement, released)?;
+        self.may_overcount |= crossing;
+        if let (true, Some(tag)) = (self.may_overcount, settlement.tag) {
+            // The broker closes the channel unless this tag, and so every later one, was live.
+            let oldest = self.ledger.unacked.first_open();
+            self.may_overcount = oldest.is_some_and(|(_, oldest)| oldest < tag);
+        }
+        Ok(())
+    }
+
+    /// The first of a consumer's windows that `test` faults.
+    fn judge(
+        &self,
+        id: ConsumerId,
+        test: impl Fn(&Window, LimitScope) -> Option<ViolationKind>,
+    ) -> Result<(), Violation> {
+        let consumer = self.ledger.consumer(id).filter(|_| !self.may_overcount);
+        let fault = consumer.and_then(|consumer| {
+            self.ledger
+                .windows(consumer)
+                .find_map(|(scope, window)| test(window, scope))
+        });
+        fault.map_or(Ok(()), |kind| Err(Violation::new(kind)))
     }
 
     const fn require_open(&self) -> Result<(), Misuse> {

@@ -1,7 +1,7 @@
 //! Setting up the same limits on a new channel.
 
 use super::Receiver;
-use crate::ledger::{Consumer, Phase, Reach, Transactions};
+use crate::ledger::{Consumer, Reach, Transactions};
 use crate::{AckMode, ConsumerId, Dialect, Flow, Limit, LimitScope, Qos, QueueKind, Storage};
 
 /// A method to send on a new channel.
@@ -21,7 +21,7 @@ pub enum Step {
 
 impl<S: Storage, C: Storage> Receiver<S, C> {
     /// The machine for the channel that replaces this one. Like any new channel it has no limits
-    /// and no consumers, and it refuses this one's [`Receipt`](crate::Receipt)s.
+    /// and no consumers, and it refuses this one's [`Ticket`](crate::Ticket)s.
     #[must_use]
     pub const fn successor(&self) -> Self {
         let mut successor = Self::new(self.ledger.dialect);
@@ -41,10 +41,9 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
             connection.map(|limit| qos(&ledger.dialect, LimitScope::Connection, limit)),
         ];
         let consumers = (0..RANKS).flat_map(|turn| {
-            let slots = (0..=u16::MAX).map(ConsumerId).zip(ledger.consumers());
-            slots.filter(move |(_, consumer)| {
-                consumer.phase == Phase::Running && rank(consumer) == turn
-            })
+            ledger
+                .running()
+                .filter(move |(_, consumer)| rank(consumer) == turn)
         });
         let goals = consumers.map(|(id, consumer)| {
             let channel = if consumer.reach == Reach::Reached {

@@ -6,6 +6,16 @@ use super::method_id::BASIC_CLASS;
 use super::{EncodeError, Frame, Method, Other, PROTOCOL_HEADER};
 use crate::{Ack, Consume, DeliveryTag, Flow, Nack, Recover, Reject, ShortStr};
 
+/// Sections 4.2.3 and 4.2.6.1.
+const WRONG_CHANNEL: EncodeError = illegal(
+    "channel",
+    "must be 0 for the connection class and for nothing else",
+);
+
+const fn illegal(field: &'static str, reason: &'static str) -> EncodeError {
+    EncodeError::Illegal { field, reason }
+}
+
 /// Where octets go. Room is checked before the first is written.
 pub(super) trait Sink {
     fn octets(&mut self, octets: &[u8]);
@@ -67,7 +77,7 @@ impl Frame<'_> {
         u32::try_from(count.0)
             .ok()
             .and(count.0.checked_add(OVERHEAD))
-            .ok_or(EncodeError::TooLarge)
+            .ok_or(illegal("size", "does not fit 32 bits"))
     }
 
     /// Writes the frame at the start of `out`, and gives its length.
@@ -85,14 +95,12 @@ impl Frame<'_> {
     fn check(&self) -> Result<(), EncodeError> {
         match self {
             Self::Method { channel, method } if !method.id().belongs_on(*channel) => {
-                Err(EncodeError::WrongChannel(*channel))
+                Err(WRONG_CHANNEL)
             }
             Self::Method { method, .. } => check_method(method),
-            Self::Header { channel: 0, .. } | Self::Body { channel: 0, .. } => {
-                Err(EncodeError::WrongChannel(0))
-            }
+            Self::Header { channel: 0, .. } | Self::Body { channel: 0, .. } => Err(WRONG_CHANNEL),
             Self::Header { header, .. } if header.properties.len() < 2 => {
-                Err(EncodeError::MissingPropertyFlags)
+                Err(illegal("property-flags", "must be present"))
             }
             _ => Ok(()),
         }
@@ -149,16 +157,20 @@ fn check_method(method: &Method<'_>) -> Result<(), EncodeError> {
         })
         | Method::Reject(Reject {
             delivery_tag: None, ..
-        }) => Err(EncodeError::ZeroDeliveryTag),
+        }) => Err(illegal("delivery-tag", "may be 0 only with multiple")),
         Method::Other(other) => check_other(other),
         _ => Ok(()),
     }
 }
 
+/// `Other` must not be a way around the checks on the methods that are interpreted.
 fn check_other(Other { id, .. }: Other<'_>) -> Result<(), EncodeError> {
     match arguments(id, &[]) {
         Ok((_, Method::Other(_))) => Ok(()),
-        _ => Err(EncodeError::NotOther(id)),
+        _ => Err(illegal(
+            "method-id",
+            "is of a method that has its own variant",
+        )),
     }
 }
 

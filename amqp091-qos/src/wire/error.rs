@@ -1,6 +1,5 @@
 //! Why bytes are not a frame, and why a value cannot become bytes.
 
-use super::MethodId;
 use crate::{ReplyCode, ShortStrError};
 
 /// Malformed input. The connection cannot go on after it.
@@ -110,19 +109,12 @@ pub enum EncodeError {
         /// The frame's length.
         needed: usize,
     },
-    /// The payload does not fit the 32-bit size field.
-    #[error("the payload is too large for one frame")]
-    TooLarge,
-    /// The connection class goes on channel 0, and nothing else does (section 4.2.3).
-    #[error("this frame may not go on channel {0}")]
-    WrongChannel(u16),
-    /// Delivery tag 0 means something only with `multiple`.
-    #[error("delivery-tag 0 without multiple names no delivery")]
-    ZeroDeliveryTag,
-    /// A content header's properties lack the two octets of flags.
-    #[error("a content header needs its property flags")]
-    MissingPropertyFlags,
-    /// This method has a variant of its own, whose checks `Other` would go around.
-    #[error("{0} cannot be sent as an uninterpreted method")]
-    NotOther(MethodId),
+    /// The value may not go on the wire.
+    #[error("{field} {reason}")]
+    Illegal {
+        /// Where, by the specification's names.
+        field: &'static str,
+        /// The rule that it breaks.
+        reason: &'static str,
+    },
 }
