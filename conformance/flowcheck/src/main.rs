@@ -2,6 +2,7 @@
 
 #[allow(dead_code, unused_imports)]
 mod capture;
+mod check;
 mod decode;
 mod input;
 mod map;
@@ -41,6 +42,7 @@ Exit status:
 /// Each command is a module with an `Args` and a `run`. The doc comment on `Args` is its help.
 #[derive(Debug, Subcommand)]
 enum Command {
+    Check(check::Args),
     Map(map::Args),
     Decode(decode::Args),
     Size(size::Args),
@@ -62,10 +64,8 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Option<Command>, out: &mut Output) -> anyhow::Result<Status> {
-    let Some(command) = command else {
-        return Ok(Status::Passed);
-    };
-    match command {
+    match command.unwrap_or(Command::Check(check::Args::default())) {
+        Command::Check(args) => check::run(&args, out),
         Command::Map(args) => map::run(&args, out),
         Command::Decode(args) => decode::run(&args, out),
         Command::Size(args) => size::run(&args, out),
