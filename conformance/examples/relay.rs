@@ -14,12 +14,7 @@ use flow_conformance::{Fixed, Window};
 type Slots = Fixed<8>;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let config = Config {
-        window: NonZeroU32::try_from(8)?,
-        spare: 0,
-        unwindowed: Unwindowed::Drop,
-        overrun: Overrun::Close,
-    };
+    let config = Config::new(NonZeroU32::try_from(8)?, Unwindowed::Drop, Overrun::Close);
     let (upstream, downstream) = (
         mqtt5::Receiver::<Slots>::new(Role::Client),
         amqp10::Sender::<Slots>::new(),

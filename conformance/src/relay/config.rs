@@ -4,6 +4,7 @@ use core::num::NonZeroU32;
 
 /// A relay's bound, and its policy for each kind of message that the window does not stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Config {
     /// The most messages that upstream is ever granted.
     pub window: NonZeroU32,
@@ -13,6 +14,25 @@ pub struct Config {
     pub unwindowed: Unwindowed,
     /// For messages beyond what upstream was granted.
     pub overrun: Overrun,
+}
+
+impl Config {
+    /// With no spare places.
+    #[must_use]
+    pub const fn new(window: NonZeroU32, unwindowed: Unwindowed, overrun: Overrun) -> Self {
+        Self {
+            window,
+            spare: 0,
+            unwindowed,
+            overrun,
+        }
+    }
+
+    /// With this many spare places.
+    #[must_use]
+    pub const fn with_spare(self, spare: u32) -> Self {
+        Self { spare, ..self }
+    }
 }
 
 /// What becomes of a message that escapes windows. Upstream never sends such a message again.

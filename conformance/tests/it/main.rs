@@ -3,3 +3,5 @@
 mod check;
 mod mapping;
 mod properties;
+mod relay;
+mod window;

@@ -160,7 +160,7 @@ fn what_is_written_reads_back_no_wider() {
             match system.write(window) {
                 Exact(number) => assert_eq!(read(number), window, "{system}"),
                 Narrowed(number) => {
-                    assert!(OnDemand < read(number) && read(number) < window, "{system}")
+                    assert!(OnDemand < read(number) && read(number) < window, "{system}");
                 }
                 Inexpressible(_) => assert_eq!(window, Stopped, "{system}"),
             }

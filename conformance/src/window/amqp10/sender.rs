@@ -107,7 +107,7 @@ impl<S: Storage> Sender<S> {
             ..*disposition
         };
         self.end.machine.on_disposition(&disposition, |delivery| {
-            settled(delivery_id(delivery), outcome)
+            settled(delivery_id(delivery), outcome);
         })
     }
 }
@@ -192,7 +192,7 @@ impl<S: Storage> window::Sender for Sender<S> {
             _ => {}
         }
         self.end.on_frame(frame, |delivery| {
-            settled(delivery_id(delivery), Outcome::Released)
+            settled(delivery_id(delivery), Outcome::Released);
         })
     }
 

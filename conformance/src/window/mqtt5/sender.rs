@@ -126,7 +126,7 @@ impl<S: Storage> window::Sender for Sender<S> {
                 // PUBREC has settled it already.
                 _ if ack.kind == AckKind::Pubcomp => {}
                 Progress::Received | Progress::Completed => {
-                    settled(delivery_id(ack.packet_id), Outcome::Accepted)
+                    settled(delivery_id(ack.packet_id), Outcome::Accepted);
                 }
                 Progress::Refused(_) => settled(delivery_id(ack.packet_id), Outcome::Rejected),
             },

@@ -138,12 +138,11 @@ impl<U: Leg, D: Leg> World<U, D> {
     /// `bound` is the relay's window and `window` the consumer's, each from 1 to 4.
     pub fn new(messages: Message, bound: u32, window: u32) -> Self {
         let ((producer, inlet), (outlet, mut consumer)) = (U::ends(), D::ends());
-        let config = Config {
-            window: NonZeroU32::new(bound).unwrap(),
-            spare: 0,
-            unwindowed: Unwindowed::Drop,
-            overrun: Overrun::Close,
-        };
+        let config = Config::new(
+            NonZeroU32::new(bound).unwrap(),
+            Unwindowed::Drop,
+            Overrun::Close,
+        );
         consumer.set_window(Window::room_for(window));
         let mut world = Self {
             backlog: (0..messages).collect(),
@@ -177,7 +176,7 @@ impl<U: Leg, D: Leg> World<U, D> {
             Action::Release => self.settle(false, Outcome::Released),
             Action::Pause => self.set_window(0),
             Action::Resume { wide } if D::Receiver::GRANTS_CREDIT => {
-                self.set_window(1 + u32::from(wide))
+                self.set_window(1 + u32::from(wide));
             }
             Action::Resume { .. } => self.set_window(self.first_window),
             Action::Drain => drop(self.consumer.drain()),
@@ -315,7 +314,7 @@ impl<U: Leg, D: Leg> World<U, D> {
         };
         match (self.consumer.on_frame(&frame).unwrap(), message) {
             (Some(Event::Arrived(Delivery::Unsettled(id))), Some(message)) => {
-                self.working.push_back((id, message))
+                self.working.push_back((id, message));
             }
             (None | Some(Event::Dry), None) => {}
             other => panic!("{other:?}"),

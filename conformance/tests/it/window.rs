@@ -1,0 +1,177 @@
+//! How each protocol's neutral receiver makes a new window take effect.
+
+use amqp091_qos::Dialect;
+use flow_conformance::window::{
+    Delivery, DeliveryId, Event, Means, Outcome, Receiver, Sender, SettleError, amqp10, amqp091,
+    mqtt5,
+};
+use flow_conformance::{Fixed, Window};
+
+type Slots = Fixed<8>;
+
+/// A sender with a backlog, joined to its receiver.
+struct Pair<S, R> {
+    sender: S,
+    receiver: R,
+    working: Vec<DeliveryId>,
+}
+
+impl<S: Sender, R: Receiver<Frame<'static> = S::Frame<'static>>> Pair<S, R> {
+    fn new(sender: S, mut receiver: R, window: Window) -> Self {
+        receiver.set_window(window);
+        let mut pair = Self {
+            sender,
+            receiver,
+            working: Vec::new(),
+        };
+        pair.run();
+        pair
+    }
+
+    /// Exchanges frames until none is due, and gives how many messages the receiver then has.
+    fn run(&mut self) -> usize {
+        loop {
+            if let Some(frame) = self.receiver.poll_frame() {
+                self.sender.on_frame(&frame, |_, _| {}).unwrap();
+            } else if let Some(frame) = self
+                .sender
+                .poll_frame()
+                .or_else(|| Some(self.sender.send()?.1))
+            {
+                match self.receiver.on_frame(&frame).unwrap() {
+                    Some(Event::Arrived(Delivery::Unsettled(id))) => self.working.push(id),
+                    other => assert!(other.is_none(), "{other:?}"),
+                }
+            } else {
+                return self.working.len();
+            }
+        }
+    }
+
+    /// Sets the window and accepts everything: how it took effect, and how many messages follow.
+    fn resize(&mut self, count: u32) -> (Means, usize) {
+        let means = self.receiver.set_window(Window::room_for(count));
+        for id in self.working.drain(..) {
+            self.receiver.settle(id, Outcome::Accepted).unwrap();
+        }
+        (means, self.run())
+    }
+
+    fn check_that_an_id_settles_once_and_on_its_own_connection(mut self) {
+        let (settled, lost) = (self.working[0], self.working[1]);
+        self.receiver.settle(settled, Outcome::Accepted).unwrap();
+        assert_eq!(
+            self.receiver.settle(settled, Outcome::Accepted),
+            Err(SettleError::NotOpen)
+        );
+        self.sender.disconnected();
+        self.receiver.disconnected();
+        self.working.clear();
+        assert_eq!(self.run(), 4);
+        assert_eq!(
+            self.receiver.settle(lost, Outcome::Accepted),
+            Err(SettleError::NotOpen)
+        );
+    }
+}
+
+fn link(window: Window) -> Pair<amqp10::Sender<Slots>, amqp10::Receiver<Slots>> {
+    Pair::new(amqp10::Sender::new(), amqp10::Receiver::new(), window)
+}
+
+fn connection(window: Window) -> Pair<mqtt5::Sender<Slots>, mqtt5::Receiver<Slots>> {
+    Pair::new(
+        mqtt5::Sender::new(mqtt5::Role::Client),
+        mqtt5::Receiver::new(mqtt5::Role::Server),
+        window,
+    )
+}
+
+fn channel(
+    dialect: Dialect,
+    window: Window,
+) -> Pair<amqp091::Sender<Slots>, amqp091::Receiver<Slots>> {
+    Pair::new(
+        amqp091::Sender::new(dialect),
+        amqp091::Receiver::new(dialect),
+        window,
+    )
+}
+
+const FOUR: Window = Window::room_for(4);
+const SIZES: [u32; 4] = [2, 0, 4, 6];
+
+#[test]
+fn credit_follows_any_window() {
+    let mut pair = link(FOUR);
+    assert_eq!(
+        SIZES.map(|size| pair.resize(size)),
+        [2, 0, 4, 6].map(|count| (Means::Flow, count))
+    );
+}
+
+#[test]
+fn a_fixed_limit_narrows_by_withholding_and_never_widens() {
+    use Means::{Handshake, NotPossible, WithheldAcks};
+    let expected = [
+        (WithheldAcks, 2),
+        (WithheldAcks, 0),
+        (Handshake, 4),
+        (NotPossible, 4),
+    ];
+    let (mut mqtt, mut rabbitmq) = (connection(FOUR), channel(Dialect::RABBITMQ, FOUR));
+    assert_eq!(SIZES.map(|size| mqtt.resize(size)), expected);
+    assert_eq!(SIZES.map(|size| rabbitmq.resize(size)), expected);
+}
+
+#[test]
+fn a_channel_limit_follows_by_qos_and_a_stop_is_never_prefetch_0() {
+    use Means::{Qos, WithheldAcks};
+    let mut pair = channel(Dialect::SPECIFICATION, FOUR);
+    assert_eq!(
+        SIZES.map(|size| pair.resize(size)),
+        [(Qos, 2), (WithheldAcks, 0), (Qos, 4), (Qos, 6)]
+    );
+}
+
+#[test]
+fn a_window_is_narrowed_to_the_storage() {
+    let wide = Window::Unlimited;
+    let mut link = link(wide);
+    assert_eq!(
+        [
+            link.run(),
+            connection(wide).run(),
+            channel(Dialect::RABBITMQ, wide).run()
+        ],
+        [8; 3]
+    );
+    assert_eq!(link.sender.allowance(), Window::Stopped);
+}
+
+#[test]
+fn on_demand_is_one_message_for_each_drain_and_only_in_amqp10() {
+    let mut pair = link(Window::OnDemand);
+    assert_eq!(pair.run(), 0);
+    for asked in 1..=2 {
+        assert!(pair.receiver.drain());
+        assert_eq!(pair.run(), asked);
+    }
+    assert_eq!(
+        connection(FOUR).receiver.set_window(Window::OnDemand),
+        Means::NotPossible
+    );
+    assert_eq!(
+        channel(Dialect::RABBITMQ, FOUR)
+            .receiver
+            .set_window(Window::OnDemand),
+        Means::NotPossible
+    );
+}
+
+#[test]
+fn an_id_settles_once_and_on_its_own_connection() {
+    link(FOUR).check_that_an_id_settles_once_and_on_its_own_connection();
+    connection(FOUR).check_that_an_id_settles_once_and_on_its_own_connection();
+    channel(Dialect::RABBITMQ, FOUR).check_that_an_id_settles_once_and_on_its_own_connection();
+}
