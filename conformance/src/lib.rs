@@ -21,6 +21,8 @@ extern crate alloc;
 pub mod check;
 pub mod governor;
 pub mod mapping;
+#[cfg(feature = "alloc")]
+pub mod monitor;
 pub mod relay;
 pub mod sizing;
 mod storage;

@@ -2,6 +2,7 @@
 
 mod check;
 mod mapping;
+mod monitor;
 mod properties;
 mod relay;
 mod window;

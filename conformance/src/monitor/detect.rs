@@ -1,0 +1,232 @@
+//! Works out what a connection carries, holding its first bytes meanwhile.
+
+use alloc::vec::Vec;
+
+use super::{
+    Options, PerSide, Protocol, Side, Stamp, Start, Unreadable,
+    search::{self, Probe, Search, Shape},
+};
+
+/// How much is held at a time. If that decides nothing, it is dropped.
+const BATCH_BYTES: usize = 16 << 10;
+/// How far into a running connection to look. A large message can take this long to end.
+const PATIENCE_BYTES: usize = 4 << 20;
+/// What holding an event costs, besides its bytes.
+const EVENT_BYTES: usize = 64;
+/// The evidence that settles it: see [`Evidence::weigh`].
+const CONVINCING: u32 = 4;
+
+const PROBES: [(Protocol, Probe); 3] = [
+    (Protocol::Amqp10, search::amqp10),
+    (Protocol::Amqp091, search::amqp091),
+    (Protocol::Mqtt5, search::mqtt),
+];
+
+#[derive(Clone, Debug)]
+pub(super) enum Event {
+    Bytes(Vec<u8>),
+    Gap(u64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Detected {
+    pub protocol: Protocol,
+    /// The side that the caller calls the client is the server.
+    pub swapped: bool,
+    /// The frames, and not only the caller, say which side is which.
+    pub sides_shown: bool,
+    /// The held events start with the client's first bytes.
+    pub opening_seen: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Detector {
+    pub held: Vec<(Side, Stamp, Event)>,
+    held_bytes: usize,
+    dropped_bytes: usize,
+    /// In the order of `PROBES`.
+    evidence: [Evidence; 3],
+    tls_records: u32,
+}
+
+type Verdict = Result<Detected, Unreadable>;
+
+impl Detector {
+    pub fn add(
+        &mut self,
+        from: Side,
+        at: Stamp,
+        event: Event,
+        options: &Options,
+    ) -> Option<Verdict> {
+        let len = match &event {
+            Event::Bytes(bytes) => bytes.len(),
+            Event::Gap(_) => 0,
+        };
+        self.held.push((from, at, event));
+        self.held_bytes = (self.held_bytes.saturating_add(len)).saturating_add(EVENT_BYTES);
+        if options.start == Start::Beginning {
+            let opened = self.opening(Side::Client, options);
+            if opened.is_some() {
+                return opened;
+            }
+        }
+        if self.held_bytes < BATCH_BYTES {
+            return None;
+        }
+        let verdict = self.conclude(options);
+        if verdict != Err(Unreadable::Unrecognised) || self.dropped_bytes > PATIENCE_BYTES {
+            return Some(verdict);
+        }
+        self.dropped_bytes = self.dropped_bytes.saturating_add(self.held_bytes);
+        (self.held, self.held_bytes) = (Vec::new(), 0);
+        None
+    }
+
+    /// Decides on what has been seen so far.
+    pub fn conclude(&mut self, options: &Options) -> Verdict {
+        for side in [Side::Client, Side::Server] {
+            for run in self.runs(side) {
+                self.tls_records = self.tls_records.saturating_add(run.tls_records());
+                for (evidence, (_, probe)) in self.evidence.iter_mut().zip(PROBES) {
+                    evidence.weigh(probe, side, &run);
+                }
+            }
+        }
+        let needed = options.protocol.map_or(CONVINCING, |_| 1);
+        let best = (PROBES.iter().zip(self.evidence).rev())
+            .filter_map(|(&(found, _), evidence)| Some((options.admit(found)?, evidence)))
+            .filter(|(_, evidence)| evidence.weight >= needed)
+            .max_by_key(|(_, evidence)| evidence.weight);
+        let swapped = options.start == Start::Unknown
+            && best.is_some_and(|(_, e)| e.votes.server > e.votes.client);
+        let sides_shown = best.is_some_and(|(_, e)| e.votes.server != e.votes.client);
+        let client = if swapped { Side::Server } else { Side::Client };
+        match (self.opening(client, options), best) {
+            (Some(opened), _) => opened.map(|opened| Detected {
+                swapped,
+                sides_shown,
+                ..opened
+            }),
+            (None, _) if self.tls_records >= 2 => Err(Unreadable::Tls),
+            (None, Some((protocol, _))) => Ok(Detected {
+                protocol,
+                swapped,
+                sides_shown,
+                opening_seen: false,
+            }),
+            (None, None) if self.tls_records > 0 => Err(Unreadable::Tls),
+            (None, None) => Err(Unreadable::Unrecognised),
+        }
+    }
+
+    /// What the connection is, if this side's first bytes are a client's opening.
+    fn opening(&self, side: Side, options: &Options) -> Option<Verdict> {
+        let mut events = self.held.iter().filter(|(from, ..)| *from == side);
+        if self.dropped_bytes > 0 || matches!(events.next()?, (.., Event::Gap(_))) {
+            return None;
+        }
+        let bytes = self.runs(side).into_iter().next()?.bytes;
+        let found = match *bytes {
+            [0x16, 3, 0..=4, _, _, 1, ..] | [b'A', b'M', b'Q', b'P', 2, 1, 0, 0, ..] => {
+                return Some(Err(Unreadable::Tls));
+            }
+            [b'G', b'E', b'T', b' ', ..] if asks_for_websocket(&bytes) => {
+                return Some(Err(Unreadable::WebSocket));
+            }
+            [b'A', b'M', b'Q', b'P', 0 | 3, 1, 0, 0, ..] => Protocol::Amqp10,
+            [b'A', b'M', b'Q', b'P', 0, 0, 9, 1, ..] => Protocol::Amqp091,
+            [0x10, ..] if matches!(search::mqtt(&bytes), Shape::Frame(_)) => Protocol::Mqtt5,
+            _ => return None,
+        };
+        let detected = options.admit(found).map(|protocol| Detected {
+            protocol,
+            swapped: false,
+            sides_shown: true,
+            opening_seen: true,
+        });
+        Some(detected.ok_or(Unreadable::Unrecognised))
+    }
+
+    /// One side's held bytes, joined up between the gaps.
+    fn runs(&self, side: Side) -> Vec<Run> {
+        let (mut runs, mut run) = (Vec::new(), Run::default());
+        for (_, _, event) in self.held.iter().filter(|(from, ..)| *from == side) {
+            match event {
+                Event::Bytes(bytes) => {
+                    run.chunks.push(run.bytes.len());
+                    run.bytes.extend_from_slice(bytes);
+                }
+                Event::Gap(_) => runs.push(core::mem::take(&mut run)),
+            }
+        }
+        runs.push(run);
+        runs
+    }
+}
+
+fn asks_for_websocket(request: &[u8]) -> bool {
+    const HEADER: &[u8] = b"\nsec-websocket-";
+    (request.windows(HEADER.len())).any(|window| window.eq_ignore_ascii_case(HEADER))
+}
+
+#[derive(Default)]
+struct Run {
+    bytes: Vec<u8>,
+    /// The offsets at which the caller's chunks began.
+    chunks: Vec<usize>,
+}
+
+impl Run {
+    fn tls_records(&self) -> u32 {
+        let starts_record = |&&at: &&usize| {
+            matches!(
+                self.bytes.get(at..),
+                Some([0x14..=0x17, 3, 1..=3, ..=0x48, ..])
+            )
+        };
+        u32::try_from(self.chunks.iter().filter(starts_record).count()).unwrap_or(u32::MAX)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Evidence {
+    weight: u32,
+    /// For each of the caller's sides being the client.
+    votes: PerSide<u32>,
+}
+
+impl Evidence {
+    /// A distinctive frame weighs 2 if it starts a chunk or has a neighbour. Frames that fill a
+    /// whole run weigh 1 more each, and so does the run.
+    fn weigh(&mut self, probe: Probe, side: Side, run: &Run) {
+        let mut end = 0_usize;
+        while let Some(Search::Found(offset)) =
+            (run.bytes.get(end..)).map(|rest| search::find(probe, rest))
+        {
+            let start = end.saturating_add(offset);
+            end = start;
+            let (mut frames, mut distinctive) = (0_u32, 0_u32);
+            for shape in search::chain(probe, run.bytes.get(start..).unwrap_or_default()) {
+                let Shape::Frame(sighting) = shape else { break };
+                end = end.saturating_add(sighting.len);
+                frames = frames.saturating_add(1);
+                distinctive = distinctive.saturating_add(sighting.distinctive.into());
+                if let Some(author) = sighting.author {
+                    let client = match author {
+                        Side::Client => side,
+                        Side::Server => side.peer(),
+                    };
+                    let votes = self.votes.of_mut(client);
+                    *votes = votes.saturating_add(1);
+                }
+            }
+            if frames > 1 || run.chunks.contains(&start) {
+                self.weight = self.weight.saturating_add(distinctive.saturating_mul(2));
+            }
+            if start == 0 && end == run.bytes.len() {
+                self.weight = self.weight.saturating_add(frames).saturating_add(1);
+            }
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! Recognises frames by their shape, where no frame boundary is known.
+
+use amqp091_qos::wire::{self as wire091, MethodId};
+use mqtt5_flow::wire::{self as mqtt, PacketType};
+
+use super::Side;
+
+/// Says whether a frame could start here. It must answer within a few hundred bytes.
+pub(super) type Probe = fn(&[u8]) -> Shape;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Shape {
+    No,
+    TooShort,
+    Frame(Sighting),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Sighting {
+    pub len: usize,
+    /// Whether other data is very unlikely to look like this.
+    pub distinctive: bool,
+    /// The only side that sends such a frame.
+    pub author: Option<Side>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Search {
+    Found(usize),
+    /// No frame starts before this offset, and more bytes are needed to judge the rest.
+    Undecided(usize),
+}
+
+/// The frames that follow each other from the start of `input`, and then what stops the run.
+pub(super) fn chain(probe: Probe, input: &[u8]) -> impl Iterator<Item = Shape> {
+    let mut rest = Some(input);
+    core::iter::from_fn(move || {
+        let input = rest.take().filter(|input| !input.is_empty())?;
+        let shape = probe(input);
+        if let Shape::Frame(sighting) = shape {
+            rest = input.get(sighting.len..);
+        }
+        Some(shape)
+    })
+}
+
+/// Finds the first offset that starts a believable run of frames.
+pub(super) fn find(probe: Probe, input: &[u8]) -> Search {
+    /// So many frames in a row are no accident, however plain each is.
+    const RUN: usize = 4;
+    'offsets: for offset in 0..input.len() {
+        let rest = input.get(offset..).unwrap_or_default();
+        let (mut frames, mut len, mut distinctive) = (0_usize, 0_usize, false);
+        for shape in chain(probe, rest).take(RUN) {
+            match shape {
+                Shape::Frame(_) if distinctive => return Search::Found(offset),
+                Shape::Frame(sighting) => {
+                    frames = frames.saturating_add(1);
+                    len = len.saturating_add(sighting.len);
+                    distinctive = sighting.distinctive;
+                }
+                Shape::TooShort if distinctive => break,
+                Shape::TooShort => return Search::Undecided(offset),
+                Shape::No => continue 'offsets,
+            }
+        }
+        // Writes usually begin and end with a frame.
+        let fits = len == rest.len() && (offset == 0 || frames > 1);
+        if distinctive || fits || frames == RUN {
+            return Search::Found(offset);
+        }
+    }
+    Search::Undecided(input.len())
+}
+
+const fn frame(len: usize, distinctive: bool, author: Option<Side>) -> Shape {
+    Shape::Frame(Sighting {
+        len,
+        distinctive,
+        author,
+    })
+}
+
+/// An AMQP 1.0 frame header without an extension, then a performative's descriptor (2.3).
+pub(super) fn amqp10(input: &[u8]) -> Shape {
+    let (size, body) = match *input {
+        [b'A', b'M', b'Q', b'P', 0 | 3, 1, 0, 0, ..] => return frame(8, true, None),
+        [0, 0, 0, 8, 2, 0, 0, 0, ..] => return frame(8, false, None),
+        [a, b, c, d, 2, 0 | 1, _, _, ref body @ ..] => (u32::from_be_bytes([a, b, c, d]), body),
+        [_, _, _, _, _, _, _, _, ..] => return Shape::No,
+        _ => return Shape::TooShort,
+    };
+    let code = match *body {
+        [0, 0x53, code, 0x45 | 0xc0 | 0xd0, ..]
+        | [0, 0x80, 0, 0, 0, 0, 0, 0, 0, code, 0x45 | 0xc0 | 0xd0, ..] => code,
+        [0, 0xa3, _, b'a', b'm', b'q', b'p', b':', ..] => 0x10,
+        [] | [0, ..] if body.len() < 11 => return Shape::TooShort,
+        _ => return Shape::No,
+    };
+    let author = match code {
+        0x10..=0x18 => None,
+        0x40 | 0x42 | 0x44 => Some(Side::Server),
+        0x41 | 0x43 => Some(Side::Client),
+        _ => return Shape::No,
+    };
+    match usize::try_from(size) {
+        Ok(len @ 12..) => frame(len, true, author),
+        _ => Shape::No,
+    }
+}
+
+/// An AMQP 0-9-1 frame header, then a known method or the frame's end byte (4.2.3).
+pub(super) fn amqp091(input: &[u8]) -> Shape {
+    let (kind, size, payload) = match *input {
+        _ if input.starts_with(&wire091::PROTOCOL_HEADER) => {
+            return frame(8, true, Some(Side::Client));
+        }
+        [8, 0, 0, 0, 0, 0, 0, 0xce, ..] => return frame(8, false, None),
+        [kind @ 1..=3, _, _, 0, a, b, c, ref payload @ ..] => {
+            (kind, u32::from_be_bytes([0, a, b, c]), payload)
+        }
+        [1..=3 | 8 | b'A', ..] if input.len() < 8 => return Shape::TooShort,
+        _ => return Shape::No,
+    };
+    let size = usize::try_from(size).unwrap_or(usize::MAX);
+    let len = size.saturating_add(8);
+    match (kind, payload) {
+        _ if payload.get(size).is_some_and(|&end| end != 0xce) => Shape::No,
+        (1, &[0, class, 0, method, ..]) => {
+            let id = MethodId::new(class.into(), method.into());
+            id.name()
+                .map_or(Shape::No, |_| frame(len, true, author(id)))
+        }
+        (2, [0, 60, 0, 0, ..]) | (3, _) => frame(len, false, None),
+        (_, [_, _, _, _, ..]) => Shape::No,
+        _ => Shape::TooShort,
+    }
+}
+
+fn author(method: MethodId) -> Option<Side> {
+    match (method.class_id, method.method_id) {
+        (10, 11) | (20 | 50, 10) | (60, 10 | 20 | 40 | 70 | 90) => Some(Side::Client),
+        (10, 10) | (20 | 50, 11) | (60, 11 | 21 | 60 | 71 | 72) => Some(Side::Server),
+        _ => None,
+    }
+}
+
+/// An MQTT packet of any version. Only a topic or a protocol name sets one apart from noise.
+pub(super) fn mqtt(input: &[u8]) -> Shape {
+    /// Packets without a payload are taken to be short.
+    const SHORT: usize = 256;
+    let Some((&first, body)) = mqtt_body(input) else {
+        return match input {
+            [first, ..] if mqtt_first_byte(*first) && input.len() < 5 => Shape::TooShort,
+            _ => Shape::No,
+        };
+    };
+    if !mqtt_first_byte(first) {
+        return Shape::No;
+    }
+    let topic = match (first >> 4, body) {
+        (3, [0, len, rest @ ..]) => rest.get(..usize::from(*len)).unwrap_or(rest),
+        (3, [1..=0xff, ..]) => return Shape::No,
+        _ => &[],
+    };
+    if topic.iter().any(u8::is_ascii_control) {
+        return Shape::No;
+    }
+    let (outline, len) = match mqtt::decode_outline(input, mqtt::MaxSize::ANY) {
+        Ok(mqtt::Decoded::Complete { value, used }) => {
+            (value, used.saturating_add(value.remaining))
+        }
+        Ok(mqtt::Decoded::NeedMore(_)) => return Shape::TooShort,
+        Err(_) => return Shape::No,
+    };
+    let (fits, author) = match outline.packet_type {
+        PacketType::Publish if core::str::from_utf8(topic).is_err() => return Shape::No,
+        PacketType::Publish => return frame(len, !topic.is_empty(), None),
+        PacketType::Connect if body.len() < 8 => return Shape::TooShort,
+        PacketType::Connect if is_mqtt_name(body) => return frame(len, true, Some(Side::Client)),
+        PacketType::Connect | PacketType::Auth => return Shape::No,
+        PacketType::Pingreq => (len == 2, Some(Side::Client)),
+        PacketType::Pingresp => (len == 2, Some(Side::Server)),
+        PacketType::Disconnect => (len <= 4, None),
+        PacketType::Connack => (matches!(body, [0 | 1, 0, ..]), Some(Side::Server)),
+        PacketType::Subscribe | PacketType::Unsubscribe => {
+            (matches!(body, [_, _, 0 | 2, ..]), Some(Side::Client))
+        }
+        PacketType::Suback | PacketType::Unsuback => (len <= 16, Some(Side::Server)),
+        _ => (len <= 6, None),
+    };
+    if fits && len < SHORT {
+        frame(len, false, author)
+    } else {
+        Shape::No
+    }
+}
+
+const fn mqtt_first_byte(byte: u8) -> bool {
+    matches!(byte, 0x30..=0x3d | 0x62 | 0x82 | 0xa2)
+        || matches!(
+            byte,
+            0x10 | 0x20 | 0x40 | 0x50 | 0x70 | 0x90 | 0xb0 | 0xc0 | 0xd0 | 0xe0
+        )
+}
+
+/// The first byte, and what follows the Remaining Length.
+fn mqtt_body(input: &[u8]) -> Option<(&u8, &[u8])> {
+    let (first, rest) = input.split_first()?;
+    let last = rest.iter().take(4).position(|&byte| byte < 0x80)?;
+    Some((first, rest.get(last..)?.get(1..)?))
+}
+
+fn is_mqtt_name(body: &[u8]) -> bool {
+    body.starts_with(b"\0\x04MQTT") || body.starts_with(b"\0\x06MQIsdp")
+}

@@ -1,0 +1,165 @@
+//! Cuts one direction's bytes into frames, and finds the frames again after a gap.
+
+use alloc::vec::Vec;
+use core::{fmt, mem, ops::Range};
+
+use super::{
+    MAX_HEAD_BYTES, Protocol, Side,
+    journal::{Journal, Shortfall},
+    search::{self, Probe, Search, Shape},
+};
+
+/// Follows one protocol's frames through its machines.
+pub(super) trait Follower: fmt::Debug + Send + Sync + 'static {
+    const PROBE: Probe;
+
+    /// Takes in the frame at the start of `input`, if its head is all there.
+    fn read(&mut self, from: Side, input: &[u8], journal: &mut Journal) -> Step;
+    /// Which protocol this has turned out to be.
+    fn protocol(&self) -> Protocol;
+    /// Frames from this side have gone unread. Forget whatever they could have changed.
+    fn lose(&mut self, from: Side, journal: &mut Journal);
+    /// Retires every lane.
+    fn finish(self, journal: &mut Journal);
+}
+
+pub(super) enum Step {
+    /// A frame of this length, which may reach beyond the input.
+    Frame(usize),
+    NeedMore,
+    /// Not a frame, and nothing says where the next one starts.
+    Broken,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Footing {
+    #[default]
+    Sure,
+    Searching,
+    /// A search found a frame, and what follows it has yet to agree.
+    Trying,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Stream {
+    footing: Footing,
+    /// The start of a frame whose head is not all here.
+    pending: Vec<u8>,
+    /// How much payload is still to pass.
+    skip: usize,
+    /// The findings about the frame that the payload belongs to.
+    findings: Range<usize>,
+}
+
+impl Stream {
+    /// Whether real frames could be hidden in what has been passed over or put aside.
+    pub fn is_doubtful(&self) -> bool {
+        self.footing != Footing::Sure && (self.skip > 0 || !self.pending.is_empty())
+    }
+
+    pub fn feed(
+        &mut self,
+        from: Side,
+        bytes: &[u8],
+        follower: &mut impl Follower,
+        journal: &mut Journal,
+    ) {
+        let bytes = self.pass_payload(bytes, journal);
+        if self.pending.is_empty() {
+            let rest = self.frames(from, bytes, follower, journal);
+            self.pending.extend_from_slice(rest);
+        } else {
+            let mut joined = mem::take(&mut self.pending);
+            joined.extend_from_slice(bytes);
+            let rest = self.frames(from, &joined, follower, journal).len();
+            if rest > 0 {
+                joined.drain(..joined.len().saturating_sub(rest));
+                self.pending = joined;
+            }
+        }
+        if self.pending.len() > MAX_HEAD_BYTES {
+            journal.fall_short(
+                Shortfall::LargeFrame,
+                format_args!(
+                    "the {from} sent a frame with over {MAX_HEAD_BYTES} bytes before its payload, \
+                     which is more than is buffered"
+                ),
+            );
+            self.lose(from, follower, journal);
+        }
+        if self.footing == Footing::Trying && !self.is_doubtful() {
+            self.footing = Footing::Sure;
+        }
+    }
+
+    /// Steps over missing bytes. False if they reach beyond the current payload.
+    pub fn bridge(&mut self, len: u64) -> bool {
+        let left = (usize::try_from(len).ok()).and_then(|len| self.skip.checked_sub(len));
+        self.skip = left.unwrap_or(0);
+        left.is_some()
+    }
+
+    pub fn lose(&mut self, from: Side, follower: &mut impl Follower, journal: &mut Journal) {
+        *self = Self {
+            footing: Footing::Searching,
+            ..Self::default()
+        };
+        journal.complete = false;
+        follower.lose(from, journal);
+    }
+
+    fn pass_payload<'a>(&mut self, bytes: &'a [u8], journal: &mut Journal) -> &'a [u8] {
+        let rest = bytes.get(self.skip..).unwrap_or_default();
+        if (1..=bytes.len()).contains(&self.skip) {
+            journal.complete_frame(mem::take(&mut self.findings));
+        }
+        self.skip = self.skip.saturating_sub(bytes.len());
+        rest
+    }
+
+    /// Reads the frames in `input`, and returns what must wait for more.
+    fn frames<'a, F: Follower>(
+        &mut self,
+        from: Side,
+        mut input: &'a [u8],
+        follower: &mut F,
+        journal: &mut Journal,
+    ) -> &'a [u8] {
+        while !input.is_empty() {
+            if self.footing == Footing::Trying {
+                match (F::PROBE)(input) {
+                    Shape::Frame(_) => self.footing = Footing::Sure,
+                    Shape::TooShort => break,
+                    Shape::No => self.lose(from, follower, journal),
+                }
+            }
+            if self.footing == Footing::Searching {
+                let offset;
+                (offset, self.footing) = match search::find(F::PROBE, input) {
+                    Search::Found(offset) => (offset, Footing::Trying),
+                    Search::Undecided(offset) => (offset, Footing::Searching),
+                };
+                if offset > 0 {
+                    follower.lose(from, journal);
+                }
+                input = input.get(offset..).unwrap_or_default();
+                if self.footing == Footing::Searching {
+                    break;
+                }
+            }
+            let before = journal.findings.len();
+            let len = match follower.read(from, input, journal) {
+                Step::Frame(len) => len,
+                Step::NeedMore => break,
+                Step::Broken => {
+                    self.lose(from, follower, journal);
+                    1
+                }
+            };
+            self.skip = len.saturating_sub(input.len());
+            self.findings = before..journal.findings.len();
+            input = input.get(len..).unwrap_or_default();
+        }
+        input
+    }
+}

@@ -1,0 +1,96 @@
+//! A lane's history, in bounded space.
+
+use alloc::vec::Vec;
+use core::time::Duration;
+
+const MAX_BUCKETS: usize = 400;
+const MAX_STALLS: usize = 100;
+
+/// How full a window was.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Level {
+    /// Unacknowledged deliveries.
+    pub in_flight: u32,
+    /// How many the window allowed, if it had a known bound. In AMQP 1.0, where settling gives
+    /// no credit back, this is the unsettled deliveries plus the credit left.
+    pub limit: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Bucket {
+    from: Duration,
+    until: Duration,
+    peak: Level,
+    last: Level,
+}
+
+impl Bucket {
+    fn absorb(&mut self, later: &Self) {
+        if later.peak.in_flight >= self.peak.in_flight {
+            self.peak = later.peak;
+        }
+        (self.until, self.last) = (later.until, later.last);
+    }
+}
+
+/// A lane's level over time. A long history is thinned to a few hundred points that keep its peaks.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Timeline {
+    buckets: Vec<Bucket>,
+    /// Changes closer together than this share a bucket.
+    width: Duration,
+    stalls: Vec<(Duration, Duration)>,
+}
+
+impl Timeline {
+    /// Each level and the time from which it holds.
+    pub fn levels(&self) -> impl Iterator<Item = (Duration, Level)> {
+        let starts = self.buckets.iter().skip(1).map(|next| Some(next.from));
+        let buckets = self.buckets.iter().zip(starts.chain([None]));
+        buckets.flat_map(|(bucket, next)| {
+            let lasts = next.is_none_or(|next| next.saturating_sub(bucket.until) > self.width);
+            let last = (lasts && bucket.last != bucket.peak).then_some((bucket.until, bucket.last));
+            [(bucket.from, bucket.peak)].into_iter().chain(last)
+        })
+    }
+
+    /// When each of the first hundred stalls began and ended.
+    #[must_use]
+    pub fn stalls(&self) -> &[(Duration, Duration)] {
+        &self.stalls
+    }
+
+    pub(super) fn record(&mut self, time: Duration, level: Level) {
+        if self.buckets.last().is_some_and(|last| last.last == level) {
+            return;
+        }
+        self.add(Bucket {
+            from: time,
+            until: time,
+            peak: level,
+            last: level,
+        });
+        while self.buckets.len() > MAX_BUCKETS {
+            self.width = self.width.saturating_mul(2).max(Duration::from_micros(1));
+            for bucket in core::mem::take(&mut self.buckets) {
+                self.add(bucket);
+            }
+        }
+    }
+
+    fn add(&mut self, bucket: Bucket) {
+        match self.buckets.last_mut() {
+            Some(last) if bucket.until.saturating_sub(last.from) <= self.width => {
+                last.absorb(&bucket);
+            }
+            _ => self.buckets.push(bucket),
+        }
+    }
+
+    pub(super) fn record_stall(&mut self, from: Duration, until: Duration) {
+        if self.stalls.len() < MAX_STALLS {
+            self.stalls.push((from, until));
+        }
+    }
+}
