@@ -1,5 +1,4 @@
-//! AMQP 0-9-1 basic.qos prefetch windows: a codec and sans-IO state machines.
-
+#![doc = include_str!("../README.md")]
 #![no_std]
 #![forbid(unsafe_code)]
 #![cfg_attr(
@@ -57,3 +56,7 @@ pub use storage::Growable;
 pub use storage::{Fixed, Storage};
 pub use violation::{Effect, Feature, Scope, Violation, ViolationKind};
 pub use window::{ConnectionBudget, Limit};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/amqp091.md")]
+struct Manual;
