@@ -1,5 +1,4 @@
-//! Flow control across AMQP 1.0, MQTT 5 and AMQP 0-9-1.
-
+#![doc = include_str!("../README.md")]
 #![no_std]
 #![forbid(unsafe_code)]
 #![cfg_attr(
@@ -33,3 +32,7 @@ pub use mapping::System;
 pub use storage::Growable;
 pub use storage::{Fixed, Storage};
 pub use window::Window;
+
+#[cfg(doctest)]
+#[doc = concat!(include_str!("../../README.md"), include_str!("../../docs/bridges.md"))]
+struct Manual;

@@ -2,20 +2,7 @@
 //!
 //! A value is put in its frame, encoded, decoded and given to that protocol's sender, which has a
 //! backlog and gets no acknowledgements. What the source lets through is then compared with what
-//! the target lets through. A bridge's test is one line:
-//!
-//! ```
-//! use flow_conformance::{System, check};
-//!
-//! fn credit_for(prefetch: Option<u32>) -> u32 {
-//!     match prefetch {
-//!         None | Some(0) => 2_147_483_647,
-//!         Some(count) => count,
-//!     }
-//! }
-//!
-//! check::assert_mapping(System::Amqp091, System::Amqp10, credit_for);
-//! ```
+//! the target lets through. The [crate's documentation](crate) has a bridge's one-line test.
 
 mod answer;
 mod drive;

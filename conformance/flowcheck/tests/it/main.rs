@@ -2,6 +2,7 @@
 
 mod check;
 mod decode;
+mod docs;
 mod map;
 mod run;
 mod size;
