@@ -51,16 +51,6 @@ impl<S: Storage, C: Storage> Sender<S, C> {
         }
     }
 
-    /// A channel that is already running. Limits are unknown until they are set, and acks of tags
-    /// from before the first delivery seen are let through. Announce consumers with
-    /// [`Self::on_consume`].
-    #[must_use]
-    pub const fn mid_stream(dialect: Dialect) -> Self {
-        let mut sender = Self::new(dialect);
-        sender.ledger.join_mid_stream();
-        sender
-    }
-
     /// Runs `calls` with this channel sharing `budget` with the others of its connection. Make every
     /// call on such a channel this way, its close included.
     pub fn within<T>(

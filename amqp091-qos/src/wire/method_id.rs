@@ -20,8 +20,6 @@ pub struct MethodId {
 impl MethodId {
     /// `basic.publish`.
     pub const BASIC_PUBLISH: Self = Self::new(60, 40);
-    /// `queue.declare`.
-    pub const QUEUE_DECLARE: Self = Self::new(50, 10);
     /// `connection.start`.
     pub const CONNECTION_START: Self = Self::new(10, 10);
     pub(super) const CONNECTION_CLOSE: Self = Self::new(10, 50);
@@ -32,6 +30,7 @@ impl MethodId {
     pub(super) const CHANNEL_FLOW_OK: Self = Self::new(20, 21);
     pub(super) const CHANNEL_CLOSE: Self = Self::new(20, 40);
     pub(super) const CHANNEL_CLOSE_OK: Self = Self::new(20, 41);
+    pub(super) const QUEUE_DECLARE: Self = Self::new(50, 10);
     pub(super) const BASIC_QOS: Self = Self::new(60, 10);
     pub(super) const BASIC_QOS_OK: Self = Self::new(60, 11);
     pub(super) const BASIC_CONSUME: Self = Self::new(60, 20);
