@@ -19,6 +19,8 @@ bitflags::bitflags! {
         const ECHO_WANTED = 1 << 3;
         /// The receiver has shown that it has our `attach`.
         const PEER_INFORMED = 1 << 4;
+        /// The credit runs from a count that the receiver guessed before our `attach`.
+        const GUESSED = 1 << 5;
     }
 }
 
@@ -213,6 +215,13 @@ impl Sender {
         };
         if let Some(credit) = flow.link_credit.map(LinkCredit::to_wire) {
             self.credit = match flow.delivery_count {
+                // Our count is not chosen yet, so `sent_attach` does the sum.
+                _ if !attached => {
+                    self.reported_count = base;
+                    self.flags
+                        .set(Flags::GUESSED, flow.delivery_count.is_some());
+                    credit
+                }
                 Some(_) if ahead => remaining(credit, base, self.count),
                 _ => credit.saturating_sub(self.count.since(base)),
             };
@@ -249,6 +258,9 @@ impl Sender {
             self.restart();
         }
         self.deliveries.attached(attach);
+        if self.flags.contains(Flags::GUESSED) {
+            self.credit = remaining(self.credit, self.reported_count, count);
+        }
         (self.initial_count, self.reported_count, self.count) = (count, count, count);
         Ok(())
     }

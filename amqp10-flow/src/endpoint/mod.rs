@@ -269,6 +269,19 @@ impl<L: Link, S: Storage> Endpoint<L, S> {
         self.session.sent_end(end)
     }
 
+    /// Gives up the deliveries that `lost` picks, with no disposition. Use it when a suspended link
+    /// is attached again, since a resumed delivery arrives under a new id (section 2.6.13).
+    pub fn remove_if(&mut self, mut lost: impl FnMut(Delivery) -> bool) {
+        let mut release = release_on(&mut self.link, |_| {});
+        self.unsettled.remove_if(|delivery| {
+            let lost = lost(delivery);
+            if lost {
+                release(delivery);
+            }
+            lost
+        });
+    }
+
     #[inline]
     fn check_peer_handle(&self, handle: Handle) -> Result<(), Violation> {
         if self.peer_handle == Some(handle) {
@@ -278,10 +291,9 @@ impl<L: Link, S: Storage> Endpoint<L, S> {
         }
     }
 
-    fn release_all(&mut self, released: impl FnMut(Delivery)) {
-        let mut release = release_on(&mut self.link, released);
-        self.unsettled.remove_if(|delivery| {
-            release(delivery);
+    fn release_all(&mut self, mut released: impl FnMut(Delivery)) {
+        self.remove_if(|delivery| {
+            released(delivery);
             true
         });
     }

@@ -52,6 +52,21 @@ impl<S: Storage> Endpoint<Sender, S> {
         Ok(part)
     }
 
+    /// A transfer frame arrived, although the peer is the link's receiver. It uses the session
+    /// window all the same.
+    ///
+    /// # Errors
+    /// Always, unless our `end` had an error and the frame is to be dropped (section 2.5.4).
+    pub fn on_transfer(&mut self, transfer: &Transfer<'_>) -> Result<(), Violation> {
+        if !self.session.admits()? {
+            return Ok(());
+        }
+        self.session.on_transfer()?;
+        self.check_peer_handle(transfer.handle)
+            .map_err(|violation| violation.kind().applied())?;
+        Err(Kind::WrongRole.applied())
+    }
+
     #[inline]
     fn check_windows(&self) -> Result<(), Blocked> {
         match self.session.can_send() {

@@ -15,6 +15,8 @@ pub struct Part {
     last: bool,
     aborted: bool,
     settled: bool,
+    /// An earlier frame of the delivery made it outstanding, and nothing has released it.
+    held: bool,
 }
 
 impl Part {
@@ -46,6 +48,11 @@ impl Part {
     #[must_use]
     pub const fn is_settled(self) -> bool {
         self.settled
+    }
+
+    /// The frame ends the delivery's wait for a disposition.
+    pub(crate) const fn releases(self) -> bool {
+        self.held && self.settled
     }
 }
 
@@ -166,6 +173,7 @@ impl Deliveries {
             settled: transfer.aborted
                 || transfer.settled == Some(true)
                 || (!first && self.flags.contains(Flags::SETTLED)),
+            held: !first && self.flags.contains(Flags::COUNTED),
         })
     }
 
@@ -245,10 +253,9 @@ impl Deliveries {
 
     #[inline]
     pub(crate) fn count(&mut self, transfer: &Transfer<'_>, part: Part) {
-        let was_counted = !part.first && self.flags.contains(Flags::COUNTED);
         if part.first && !part.settled {
             self.outstanding = self.outstanding.saturating_add(1);
-        } else if was_counted && part.settled {
+        } else if part.releases() {
             self.outstanding = self.outstanding.saturating_sub(1);
         }
         self.flags &= Flags::RESUME_ONLY;
@@ -263,7 +270,7 @@ impl Deliveries {
         self.flags.insert(Flags::PARTIAL);
         self.flags.set(Flags::SETTLED, part.settled);
         self.flags
-            .set(Flags::COUNTED, (part.first || was_counted) && !part.settled);
+            .set(Flags::COUNTED, (part.first || part.held) && !part.settled);
         self.flags.set(
             Flags::SETTLES_SECOND,
             part.delivery.rcv_settle_mode == ReceiverSettleMode::Second,

@@ -115,10 +115,10 @@ impl Receiver {
     }
 
     /// Whether the link is quiet: no delivery is under way, and the sender has used all its credit
-    /// or has reported having none (section 2.6.10).
+    /// or has reported having none (section 2.6.10); or the sender has detached.
     #[must_use]
     pub const fn is_stopped(&self) -> bool {
-        self.ledger.is_stopped()
+        self.ledger.is_stopped() || self.attachment.is_over()
     }
 
     /// Changes the policy and its window.
@@ -147,7 +147,7 @@ impl Receiver {
     }
 
     /// Takes all credit back, and grants none until [`resume`](Self::resume). Deliveries in flight
-    /// still arrive, until [`is_stopped`](Self::is_stopped).
+    /// still arrive, until [`is_stopped`](Self::is_stopped). A drain ends with the credit.
     pub fn pause(&mut self) {
         self.refill.wishes.insert(Wishes::PAUSE);
     }

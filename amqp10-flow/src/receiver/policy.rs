@@ -130,7 +130,7 @@ impl Refill {
             || self
                 .wishes
                 .intersects(Wishes::DRAIN | Wishes::ECHO | Wishes::ANSWER_ECHO)
-            || (self.wishes.contains(Wishes::ABANDON_DRAIN) && ledger.is_draining())
+            || self.drains(ledger) != ledger.is_draining()
     }
 
     /// Strikes off the wishes that `flow` has met.

@@ -129,10 +129,12 @@ impl<S: Storage> Unsettled<S> {
     /// The delivery cannot be added. Release it on its link, since no disposition will.
     #[inline]
     pub fn record(&mut self, part: Part) -> Result<(), Untracked> {
-        match (part.is_first(), part.is_settled()) {
-            (true, false) => return self.0.push(part.delivery()),
-            (false, true) => self.remove_range(part.delivery().id, 0, |_| {}),
-            _ => {}
+        if part.is_first() && !part.is_settled() {
+            return self.0.push(part.delivery());
+        }
+        // Being settled is not enough: a faulty peer may have reused the id of one that is held.
+        if part.releases() {
+            self.remove_range(part.delivery().id, 0, |_| {});
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use crate::{Handle, Map, Serial};
 
 /// How many more deliveries a sender may start, counted from a delivery-count (section 2.6.7).
 ///
-/// 0 means stop, and no value means unlimited.
+/// 0 means stop. Credit cannot be unlimited.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]

@@ -1,4 +1,19 @@
-//! The crate's integration tests.
+//! The crate's tests, through its public API.
 
+mod codec;
+mod deliveries;
+mod endpoint;
+mod field_reports;
+mod lifecycle;
+mod links;
+mod malformed;
+mod observed;
+mod observers;
+mod policies;
+mod properties;
+mod reports;
+mod script;
+mod sessions;
+mod settlement;
 mod streams;
 mod verdicts;

@@ -9,8 +9,8 @@ pub type Row = BTreeMap<String, String>;
 
 pub struct Capture {
     pub rows: Vec<Row>,
-    c2s: Vec<u8>,
-    s2c: Vec<u8>,
+    pub c2s: Vec<u8>,
+    pub s2c: Vec<u8>,
 }
 
 fn folder() -> PathBuf {
