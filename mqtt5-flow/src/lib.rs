@@ -1,5 +1,4 @@
-//! MQTT 5 Receive Maximum and send quota: a codec and sans-IO state machines.
-
+#![doc = include_str!("../README.md")]
 #![no_std]
 #![forbid(unsafe_code)]
 #![cfg_attr(
