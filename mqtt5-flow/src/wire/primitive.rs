@@ -51,7 +51,7 @@ pub(super) fn varint(field: Field, input: &[u8]) -> Parsed<'_, u32> {
     for shift in [7, 14, 21] {
         let group;
         (rest, group) = byte(field)(rest)?;
-        value |= u32::from(group & 0x7F) << shift;
+        value |= u32::from(group & 0x7F).wrapping_shl(shift);
         match group {
             0 => break,
             1..0x80 => return Ok((rest, value)),
