@@ -1,13 +1,12 @@
 //! The `flowcheck` command.
 
-#[allow(dead_code, unused_imports)]
+mod audit;
 mod capture;
 mod check;
 mod decode;
 mod input;
 mod map;
 mod output;
-#[allow(dead_code, unused_imports)]
 mod page;
 mod setting;
 mod size;
@@ -45,6 +44,7 @@ enum Command {
     Check(check::Args),
     Map(map::Args),
     Decode(decode::Args),
+    Audit(audit::Args),
     Size(size::Args),
 }
 
@@ -68,6 +68,7 @@ fn run(command: Option<Command>, out: &mut Output) -> anyhow::Result<Status> {
         Command::Check(args) => check::run(&args, out),
         Command::Map(args) => map::run(&args, out),
         Command::Decode(args) => decode::run(&args, out),
+        Command::Audit(args) => audit::run(&args, out),
         Command::Size(args) => size::run(&args, out),
     }
 }

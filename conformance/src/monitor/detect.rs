@@ -47,6 +47,9 @@ pub(super) struct Detector {
     /// In the order of `PROBES`.
     evidence: [Evidence; 3],
     tls_records: u32,
+    /// Chunks that are exactly one binary WebSocket frame.
+    websocket_frames: usize,
+    chunks: usize,
 }
 
 type Verdict = Result<Detected, Unreadable>;
@@ -70,6 +73,9 @@ impl Detector {
             if opened.is_some() {
                 return opened;
             }
+            if options.protocol.is_none() && self.opens_otherwise() {
+                return Some(Err(Unreadable::Unrecognised));
+            }
         }
         if self.held_bytes < BATCH_BYTES {
             return None;
@@ -88,6 +94,9 @@ impl Detector {
         for side in [Side::Client, Side::Server] {
             for run in self.runs(side) {
                 self.tls_records = self.tls_records.saturating_add(run.tls_records());
+                self.websocket_frames =
+                    self.websocket_frames.saturating_add(run.websocket_frames());
+                self.chunks = self.chunks.saturating_add(run.chunks.len());
                 for (evidence, (_, probe)) in self.evidence.iter_mut().zip(PROBES) {
                     evidence.weigh(probe, side, &run);
                 }
@@ -109,6 +118,9 @@ impl Detector {
                 ..opened
             }),
             (None, _) if self.tls_records >= 2 => Err(Unreadable::Tls),
+            (None, _) if self.websocket_frames > (self.chunks / 2).max(2) => {
+                Err(Unreadable::WebSocket)
+            }
             (None, Some((protocol, _))) => Ok(Detected {
                 protocol,
                 swapped,
@@ -122,11 +134,7 @@ impl Detector {
 
     /// What the connection is, if this side's first bytes are a client's opening.
     fn opening(&self, side: Side, options: &Options) -> Option<Verdict> {
-        let mut events = self.held.iter().filter(|(from, ..)| *from == side);
-        if self.dropped_bytes > 0 || matches!(events.next()?, (.., Event::Gap(_))) {
-            return None;
-        }
-        let bytes = self.runs(side).into_iter().next()?.bytes;
+        let bytes = self.first_bytes(side)?;
         let found = match *bytes {
             [0x16, 3, 0..=4, _, _, 1, ..] | [b'A', b'M', b'Q', b'P', 2, 1, 0, 0, ..] => {
                 return Some(Err(Unreadable::Tls));
@@ -146,6 +154,27 @@ impl Detector {
             opening_seen: true,
         });
         Some(detected.ok_or(Unreadable::Unrecognised))
+    }
+
+    /// Whether the client's first bytes rule out all three protocols, so that no more need be held.
+    fn opens_otherwise(&self) -> bool {
+        /// Older versions of AMQP, and the two forms of a load balancer's PROXY header.
+        const PREAMBLES: [&[u8]; 3] = [b"AMQP", b"PROXY ", b"\r\n\r\n\0"];
+        self.first_bytes(Side::Client).is_some_and(|bytes| {
+            let may_upgrade = bytes.starts_with(b"GET ") && !bytes.ends_with(b"\r\n\r\n");
+            bytes.len() >= 8
+                && !may_upgrade
+                && !PREAMBLES.iter().any(|start| bytes.starts_with(start))
+                && PROBES
+                    .iter()
+                    .all(|(_, probe)| matches!(probe(&bytes), Shape::No))
+        })
+    }
+
+    /// What a side sent before any gap, unless that has been dropped.
+    fn first_bytes(&self, side: Side) -> Option<Vec<u8>> {
+        let first = (self.dropped_bytes == 0).then(|| self.runs(side).into_iter().next())??;
+        Some(first.bytes).filter(|bytes| !bytes.is_empty())
     }
 
     /// One side's held bytes, joined up between the gaps.
@@ -178,6 +207,34 @@ struct Run {
 }
 
 impl Run {
+    /// RFC 6455 section 5.2. A client's frames have a mask of four bytes.
+    fn websocket_frames(&self) -> usize {
+        let ends = self
+            .chunks
+            .iter()
+            .copied()
+            .skip(1)
+            .chain([self.bytes.len()]);
+        let chunks =
+            (self.chunks.iter().zip(ends)).filter_map(|(&from, to)| self.bytes.get(from..to));
+        let is_frame = |chunk: &&[u8]| {
+            let (flags, len, rest) = match **chunk {
+                [0x82, flags @ (0x7e | 0xfe), high, low, ref rest @ ..] => {
+                    (flags, u16::from_be_bytes([high, low]), rest)
+                }
+                [0x82, flags, ref rest @ ..] => (flags, (flags & 0x7f).into(), rest),
+                _ => return false,
+            };
+            match rest {
+                _ if flags >= 0x80 => rest.len().checked_sub(4) == Some(len.into()),
+                // MQTT's SUBSCRIBE has the same header, and then an identifier that is usually low.
+                [0, 1..=0xff, ..] => false,
+                _ => rest.len() == usize::from(len),
+            }
+        };
+        chunks.filter(is_frame).count()
+    }
+
     fn tls_records(&self) -> u32 {
         let starts_record = |&&at: &&usize| {
             matches!(

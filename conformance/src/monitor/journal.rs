@@ -15,6 +15,7 @@ type Fold = (Kind, Option<Side>, Option<LaneId>);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Shortfall {
     Start,
+    End,
     Sides,
     Version,
     Gap,

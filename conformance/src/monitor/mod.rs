@@ -69,6 +69,7 @@ const PIECE_BYTES: usize = 64 << 10;
 pub struct Monitor {
     journal: Journal,
     state: State,
+    broken_off: bool,
 }
 
 #[derive(Debug)]
@@ -88,6 +89,7 @@ impl Monitor {
         Self {
             journal: Journal::new(options),
             state: State::Detecting(Detector::default()),
+            broken_off: false,
         }
     }
 
@@ -146,12 +148,27 @@ impl Monitor {
                 swapped,
             } => {
                 self.journal.advance(at);
+                if self.broken_off {
+                    let message = "the capture breaks off while the connection is open";
+                    self.journal.fall_short(Shortfall::End, message);
+                }
                 let protocol = connection.finish(&mut self.journal);
                 Ok(self.journal.report(protocol, swapped))
             }
             State::Unreadable(reason) => Err(reason),
             State::Detecting(_) => Err(Unreadable::Unrecognised),
         }
+    }
+
+    /// Like [`finish`](Self::finish), for a record that breaks off while the connection is open.
+    /// The report has a [`Kind::PartialCapture`] note to say so.
+    ///
+    /// # Errors
+    ///
+    /// As for [`finish`](Self::finish).
+    pub fn break_off(mut self, at: Stamp) -> Result<Report, Unreadable> {
+        self.broken_off = true;
+        self.finish(at)
     }
 
     fn detect(&mut self, from: Side, at: Stamp, event: Event) {

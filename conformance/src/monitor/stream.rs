@@ -49,6 +49,8 @@ pub(super) struct Stream {
     skip: usize,
     /// The findings about the frame that the payload belongs to.
     findings: Range<usize>,
+    /// The highest-numbered packet with a part of the unfinished frame.
+    latest_packet: Option<u64>,
 }
 
 impl Stream {
@@ -64,19 +66,25 @@ impl Stream {
         follower: &mut impl Follower,
         journal: &mut Journal,
     ) {
-        let bytes = self.pass_payload(bytes, journal);
+        // Of reordered packets, the one that completes a frame need not hold its last byte.
+        let arrived = journal.now.packet;
+        if self.skip > 0 || !self.pending.is_empty() {
+            journal.now.packet = arrived.max(self.latest_packet);
+        }
+        let bytes = self.pass_payload(bytes, arrived, journal);
         if self.pending.is_empty() {
-            let rest = self.frames(from, bytes, follower, journal);
+            let rest = self.frames(from, bytes, arrived, follower, journal);
             self.pending.extend_from_slice(rest);
         } else {
             let mut joined = mem::take(&mut self.pending);
             joined.extend_from_slice(bytes);
-            let rest = self.frames(from, &joined, follower, journal).len();
+            let rest = self.frames(from, &joined, arrived, follower, journal).len();
             if rest > 0 {
                 joined.drain(..joined.len().saturating_sub(rest));
                 self.pending = joined;
             }
         }
+        self.latest_packet = journal.now.packet;
         if self.pending.len() > MAX_HEAD_BYTES {
             journal.fall_short(
                 Shortfall::LargeFrame,
@@ -108,10 +116,16 @@ impl Stream {
         follower.lose(from, journal);
     }
 
-    fn pass_payload<'a>(&mut self, bytes: &'a [u8], journal: &mut Journal) -> &'a [u8] {
+    fn pass_payload<'a>(
+        &mut self,
+        bytes: &'a [u8],
+        arrived: Option<u64>,
+        journal: &mut Journal,
+    ) -> &'a [u8] {
         let rest = bytes.get(self.skip..).unwrap_or_default();
         if (1..=bytes.len()).contains(&self.skip) {
             journal.complete_frame(mem::take(&mut self.findings));
+            journal.now.packet = arrived;
         }
         self.skip = self.skip.saturating_sub(bytes.len());
         rest
@@ -122,6 +136,7 @@ impl Stream {
         &mut self,
         from: Side,
         mut input: &'a [u8],
+        arrived: Option<u64>,
         follower: &mut F,
         journal: &mut Journal,
     ) -> &'a [u8] {
@@ -157,6 +172,9 @@ impl Stream {
                 }
             };
             self.skip = len.saturating_sub(input.len());
+            if self.skip == 0 {
+                journal.now.packet = arrived;
+            }
             self.findings = before..journal.findings.len();
             input = input.get(len..).unwrap_or_default();
         }

@@ -290,7 +290,7 @@ impl<S: Sink> Connection<S> {
                 server: self.addresses[1 - client],
                 guessed: self.client.is_none(),
             };
-            (sink.open(endpoints), client)
+            (sink.open(endpoints, self.first_packet), client)
         });
         let end = if from == *client {
             End::Client
@@ -300,7 +300,7 @@ impl<S: Sink> Connection<S> {
         (stream, end)
     }
 
-    pub fn finish(mut self, last: Position, sink: &mut S) {
+    pub fn finish(mut self, last: Position, cut_off: bool, sink: &mut S) {
         while self.directions.iter().any(|own| !own.held.is_empty()) {
             self.force(sink);
         }
@@ -315,7 +315,11 @@ impl<S: Sink> Connection<S> {
             }
         }
         if let Some((stream, _)) = self.stream {
-            sink.close(stream, self.closed.unwrap_or(last));
+            sink.close(
+                stream,
+                self.closed.unwrap_or(last),
+                cut_off && self.closed.is_none(),
+            );
         }
     }
 }

@@ -46,13 +46,14 @@ pub trait Sink {
     type Stream;
 
     /// A connection has its first bytes.
-    fn open(&mut self, endpoints: Endpoints) -> Self::Stream;
+    fn open(&mut self, endpoints: Endpoints, first_packet: u64) -> Self::Stream;
     /// The next bytes from one end.
     fn data(&mut self, stream: &mut Self::Stream, from: End, bytes: &[u8], at: Position);
     /// The next `len` bytes from one end are not in the capture.
     fn gap(&mut self, stream: &mut Self::Stream, from: End, len: u64, at: Position);
     /// Nothing more will come. `at` is the first FIN or RST, or else the last packet read.
-    fn close(&mut self, stream: Self::Stream, at: Position);
+    /// `cut_off` says that the file broke off while the connection was open.
+    fn close(&mut self, stream: Self::Stream, at: Position, cut_off: bool);
 }
 
 /// What a capture held, apart from its streams.

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    Position, Sink, Summary,
+    Ending, Position, Sink, Summary,
     connection::{Connection, Ticket},
     link::Segment,
 };
@@ -86,7 +86,7 @@ impl<'s, S: Sink> Table<'s, S> {
         let mut remaining: Vec<_> = self.slots.drain(..).flatten().collect();
         remaining.sort_by_key(|connection| connection.first_packet);
         for connection in remaining {
-            connection.finish(last, self.sink);
+            connection.finish(last, summary.ending != Ending::Whole, self.sink);
         }
         summary.waits_abandoned = self.waits_abandoned;
         summary.evicted = self.evicted;
@@ -163,7 +163,7 @@ impl<'s, S: Sink> Table<'s, S> {
             self.vacant.push(slot);
             self.recent = None;
             let latest = connection.latest;
-            connection.finish(latest, self.sink);
+            connection.finish(latest, false, self.sink);
         }
     }
 }

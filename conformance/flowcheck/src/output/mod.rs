@@ -53,8 +53,8 @@ impl Output {
     }
 
     pub fn write_json(&mut self, value: &impl Serialize) -> io::Result<()> {
-        let json = serde_json::to_string_pretty(value)?;
-        writeln!(self, "{}", text::harden_json(&json))
+        serde_json::to_writer_pretty(text::HardenedJson(&mut *self), value)?;
+        writeln!(self)
     }
 
     pub fn finish(mut self) -> anyhow::Result<()> {

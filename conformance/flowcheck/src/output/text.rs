@@ -1,6 +1,7 @@
 //! Numbers and untrusted text, made fit for a terminal.
 
 use std::fmt::{self, Display, Write};
+use std::io;
 
 /// Text from a user or the wire, with anything that could steer a terminal written as an escape.
 #[derive(Clone, Copy, Debug)]
@@ -19,7 +20,7 @@ impl Display for Escaped<'_> {
 }
 
 /// JSON escapes the ASCII controls but one. This escapes the rest of what steers a terminal.
-pub fn harden_json(json: &str) -> String {
+fn harden_json(json: &str) -> String {
     let mut hardened = String::with_capacity(json.len());
     for c in json.chars() {
         if c != '\n' && steers(c) {
@@ -29,6 +30,22 @@ pub fn harden_json(json: &str) -> String {
         }
     }
     hardened
+}
+
+/// Hardens JSON on its way, so that a long document is never held whole. `serde_json` writes
+/// whole characters.
+pub struct HardenedJson<W>(pub W);
+
+impl<W: io::Write> io::Write for HardenedJson<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let json = std::str::from_utf8(bytes).map_err(io::Error::other)?;
+        self.0.write_all(harden_json(json).as_bytes())?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 /// Controls, line separators, and the marks that reorder text.

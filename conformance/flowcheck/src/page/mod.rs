@@ -83,6 +83,19 @@ impl Page {
         self.body.push_str("</table></div>\n");
     }
 
+    /// Labelled values, one to a line.
+    pub fn facts<'a>(&mut self, facts: impl IntoIterator<Item = (&'a str, String)>) {
+        self.body.push_str("<dl>");
+        for (label, value) in facts {
+            self.add(format_args!(
+                "<dt>{}<dd>{}",
+                Escaped(label),
+                Escaped(&value)
+            ));
+        }
+        self.body.push_str("</dl>\n");
+    }
+
     pub fn chart(&mut self, chart: &Chart) {
         self.add(format_args!("{chart}"));
     }
@@ -152,6 +165,7 @@ mod tests {
         page.paragraph(text);
         page.callout(Tone::Good, text, text);
         page.table(&[text], [vec![text.to_owned()]]);
+        page.facts([(text, text.to_owned())]);
         page.chart(&chart);
         let html = page.to_string();
         assert!(!html.contains("<x") && !html.contains('\u{202e}'), "{html}");

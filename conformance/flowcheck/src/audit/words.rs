@@ -1,0 +1,263 @@
+//! What the terminal report and the page lead with. Names from the wire are not yet escaped.
+
+use std::fmt::Write;
+
+use flow_conformance::monitor::{
+    Elapsed, Ending, Finding, Kind, Protocol, Side, Stamp, Unreadable,
+};
+
+use super::collect::{Audit, Connection, MAX_LISTED};
+use super::details::ending;
+use crate::capture::{self, MAX_CONNECTIONS, MAX_HELD_BYTES};
+use crate::output::Grouped;
+
+/// How many findings, connections and lanes a person is shown. The JSON has the rest.
+pub const MAX_SHOWN: usize = 50;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Weight {
+    Violation,
+    Note,
+    Clean,
+}
+
+/// Something that the report leads with.
+pub struct Point {
+    pub weight: Weight,
+    pub label: String,
+    pub text: String,
+}
+
+pub fn count(number: u64, one: &str, many: &str) -> String {
+    format!(
+        "{} {}",
+        Grouped(number),
+        if number == 1 { one } else { many }
+    )
+}
+
+fn connections(number: u64) -> String {
+    count(number, "connection", "connections")
+}
+
+pub fn deliveries(number: u64) -> String {
+    count(number, "delivery", "deliveries")
+}
+
+pub fn packet(at: Stamp) -> u64 {
+    at.packet.unwrap_or_default()
+}
+
+fn findings(audit: &Audit) -> impl Iterator<Item = (&Connection, &Finding)> {
+    let connections = audit.connections.iter();
+    connections
+        .flat_map(|connection| std::iter::repeat(connection).zip(&connection.report.findings))
+}
+
+pub fn conclusion(audit: &Audit) -> Point {
+    let blamed = |side| findings(audit).any(|(_, f)| f.kind.is_violation() && f.by == Some(side));
+    let has = |kind| findings(audit).any(|(_, finding)| finding.kind == kind);
+    let unjudged = |connection: &Connection| connection.report.protocol == Protocol::Mqtt311;
+    let (weight, label) = if audit.violations > 0 {
+        let by = match (blamed(Side::Client), blamed(Side::Server)) {
+            (true, false) => "the client",
+            (false, true) => "the server",
+            _ => "both sides",
+        };
+        let violations = count(audit.violations, "violation", "violations");
+        (Weight::Violation, format!("{violations}, by {by}."))
+    } else if audit.connections.iter().all(unjudged) {
+        (
+            Weight::Note,
+            "No verdict: before version 5, MQTT has no window on the wire.".into(),
+        )
+    } else {
+        let seen = if has(Kind::PartialCapture) {
+            " in what the capture shows"
+        } else {
+            ""
+        };
+        match has(Kind::Stall) {
+            true => (
+                Weight::Note,
+                format!("No violations{seen}, but a window stayed shut."),
+            ),
+            false => (Weight::Clean, format!("No violations{seen}.")),
+        }
+    };
+    let mut text = format!(
+        "{} on {}, in {}",
+        deliveries(audit.deliveries),
+        connections(audit.connections.len() as u64 + audit.unlisted),
+        count(audit.capture.packets, "packet", "packets"),
+    );
+    if let Some((first, last)) = audit.capture.period {
+        _ = write!(text, " over {}", Elapsed(last - first));
+    }
+    Point {
+        weight,
+        label,
+        text: text + ".",
+    }
+}
+
+/// The findings, the gravest first, and then what the reader should know about the capture.
+pub fn points(audit: &Audit) -> Vec<Point> {
+    let mut all: Vec<_> = findings(audit).collect();
+    all.sort_by_key(|(_, f)| {
+        (
+            !f.kind.is_violation(),
+            f.kind == Kind::PartialCapture,
+            f.at.packet,
+        )
+    });
+    let shown = all.iter().take(MAX_SHOWN);
+    let mut points: Vec<_> = shown
+        .map(|(connection, f)| finding(connection, f))
+        .collect();
+    let note = |label: &str, text| Point {
+        weight: Weight::Note,
+        label: label.into(),
+        text,
+    };
+    if let Some(more @ 1..) = all.len().checked_sub(MAX_SHOWN) {
+        let more = count(more as u64, "more finding is", "more findings are");
+        points.push(note("and more", format!("{more} listed by --json.")));
+    }
+    // The one way that the wire hints at a sender that has lost count of its quota.
+    let silent = audit.connections.iter().flat_map(|connection| {
+        connection.report.lanes.iter().filter_map(|lane| {
+            let Ending::Open { idle, .. } = lane.ending else {
+                return None;
+            };
+            let label = format!("idle with room on connection {}", connection.number);
+            let text = || format!("{}: {}", lane.name, ending(audit, lane).unwrap_or_default());
+            (lane.refused > 0 && idle >= audit.options.stall_after).then(|| note(&label, text()))
+        })
+    });
+    points.extend(silent.take(MAX_SHOWN));
+    points.extend(remarks(audit).into_iter().map(|text| note("capture", text)));
+    points
+}
+
+fn finding(connection: &Connection, finding: &Finding) -> Point {
+    let violation = finding.kind.is_violation();
+    let mut label = finding.kind.to_string();
+    if let (true, Some(side)) = (violation, finding.by) {
+        _ = write!(label, " by the {side}");
+    }
+    _ = write!(
+        label,
+        " at packet {}, connection {}",
+        packet(finding.at),
+        connection.number
+    );
+    if finding.count > 1 {
+        _ = write!(label, " ({} times)", Grouped(finding.count));
+    }
+    let mut text = finding.message.clone();
+    if let Some(section) = &finding.section {
+        _ = write!(text, " [{section}]");
+    }
+    let weight = if violation {
+        Weight::Violation
+    } else {
+        Weight::Note
+    };
+    Point {
+        weight,
+        label,
+        text,
+    }
+}
+
+/// What was passed over or given up, and what to do about it.
+pub fn remarks(audit: &Audit) -> Vec<String> {
+    let capture = &audit.capture;
+    let mut remarks = Vec::new();
+    let mut add = |applies: bool, text: String| remarks.extend(applies.then_some(text));
+    let unread = |reason| audit.unreadable.get(&reason).copied().unwrap_or(0);
+    for (reason, advice) in [
+        (
+            Unreadable::Tls,
+            "TLS, which cannot be read. Capture on a plain listener (5672, 1883), or behind the proxy that ends TLS",
+        ),
+        (
+            Unreadable::WebSocket,
+            "WebSocket, which is not read. Connect the client over plain TCP, and capture that",
+        ),
+    ] {
+        add(
+            unread(reason) > 0,
+            format!("{} used {advice}.", connections(unread(reason))),
+        );
+    }
+    let packets = count(capture.packets, "packet", "packets");
+    match capture.ending {
+        capture::Ending::Whole => {}
+        capture::Ending::CutOff => add(true, format!("The file is cut off after {packets}.")),
+        capture::Ending::Damaged => add(
+            true,
+            format!("The file is damaged after {packets}, and was read no further."),
+        ),
+    }
+    add(
+        capture.snapped > 0,
+        format!(
+            "The snap length cut {} short. Capture whole packets with `tcpdump -s 0`.",
+            count(capture.snapped, "packet", "packets")
+        ),
+    );
+    for link in &capture.unknown_links {
+        add(
+            true,
+            format!(
+                "Link-layer type {link} is not read. Capture on an Ethernet or loopback interface, or on `any`."
+            ),
+        );
+    }
+    add(
+        capture.waits_abandoned > 0,
+        format!(
+            "The limit of {} MiB behind missing segments was reached, so {} taken for lost.",
+            MAX_HELD_BYTES >> 20,
+            count(capture.waits_abandoned, "stretch was", "stretches were")
+        ),
+    );
+    add(
+        capture.evicted > 0,
+        format!(
+            "The limit of {} open connections was reached, so {} ended early. Filter the capture by port.",
+            Grouped(MAX_CONNECTIONS as u64),
+            count(capture.evicted, "quiet one was", "quiet ones were")
+        ),
+    );
+    add(
+        audit.unlisted > 0,
+        format!(
+            "The limit of {} listed items was reached, so {} judged and counted but not listed.",
+            Grouped(MAX_LISTED as u64),
+            count(audit.unlisted, "connection was", "connections were")
+        ),
+    );
+    remarks
+}
+
+pub fn why_nothing(audit: &Audit) -> Vec<String> {
+    let mut reasons = remarks(audit);
+    let wanted = audit
+        .options
+        .protocol
+        .map_or("AMQP or MQTT".into(), |p| p.to_string());
+    let advice = "Capture on the broker's port while messages flow";
+    match (audit.unreadable.get(&Unreadable::Unrecognised), audit.capture.packets) {
+        (Some(&others), _) => reasons.push(format!(
+            "No {wanted} traffic was recognised on {}. {advice}, from before the client connects if you can; --protocol makes a few frames enough.",
+            count(others, "TCP connection", "TCP connections"),
+        )),
+        (None, 0) => reasons.push(format!("It holds no packets. {advice}.")),
+        (None, _) if audit.unreadable.is_empty() => reasons.push(format!("It holds no TCP data, so no {wanted} traffic. {advice}.")),
+        (None, _) => {}
+    }
+    reasons
+}
