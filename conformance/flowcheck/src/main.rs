@@ -8,6 +8,7 @@ mod input;
 mod map;
 mod output;
 mod page;
+mod probe;
 mod setting;
 mod size;
 mod units;
@@ -45,6 +46,7 @@ enum Command {
     Map(map::Args),
     Decode(decode::Args),
     Audit(audit::Args),
+    Probe(probe::Args),
     Size(size::Args),
 }
 
@@ -69,6 +71,7 @@ fn run(command: Option<Command>, out: &mut Output) -> anyhow::Result<Status> {
         Command::Map(args) => map::run(&args, out),
         Command::Decode(args) => decode::run(&args, out),
         Command::Audit(args) => audit::run(&args, out),
+        Command::Probe(args) => probe::run(&args, out),
         Command::Size(args) => size::run(&args, out),
     }
 }

@@ -4,5 +4,6 @@ mod check;
 mod decode;
 mod docs;
 mod map;
+mod probe;
 mod run;
 mod size;

@@ -1,0 +1,123 @@
+//! The frames and fields that move no window, from the `fe2o3-amqp-types` crate.
+
+use amqp10_flow::wire::Other;
+use anyhow::{Context, Result, bail, ensure};
+use fe2o3_amqp_types::messaging::{Data, Header, Outcome, Released, Source, TerminusExpiryPolicy};
+use fe2o3_amqp_types::performatives::{Close, Open};
+use fe2o3_amqp_types::primitives::{Symbol, Value};
+use fe2o3_amqp_types::sasl::{SaslCode, SaslInit, SaslMechanisms, SaslOutcome};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_amqp::to_vec;
+
+use crate::probe::lab::{EXPIRY_SECONDS, Lab};
+use crate::probe::target::Target;
+use crate::probe::transport::MAX_FRAME;
+
+const AMQP_FRAME: u8 = 0;
+const SASL_FRAME: u8 = 1;
+
+/// Answers the broker's `sasl-mechanisms`.
+pub fn sasl_init(target: &Target, mechanisms: Other<'_>) -> Result<Vec<u8>> {
+    let login = target.plain_login();
+    let mechanism = Symbol::from(if login.is_some() {
+        "PLAIN"
+    } else {
+        "ANONYMOUS"
+    });
+    if !read::<SaslMechanisms>(mechanisms)?
+        .sasl_server_mechanisms
+        .0
+        .contains(&mechanism)
+    {
+        ensure!(
+            login.is_some(),
+            "the broker needs a user; name one in the URL or with --user"
+        );
+        bail!("the broker does not offer SASL PLAIN, the only login that the probe has");
+    }
+    let init = SaslInit {
+        mechanism,
+        initial_response: login.map(Into::into),
+        hostname: None,
+    };
+    frame(SASL_FRAME, &init)
+}
+
+pub fn check_outcome(outcome: Other<'_>) -> Result<()> {
+    match read::<SaslOutcome>(outcome)?.code {
+        SaslCode::Ok => Ok(()),
+        SaslCode::Auth => bail!("the broker refused the user or the password"),
+        _ => bail!("the broker had a fault of its own"),
+    }
+}
+
+pub fn open(name: &str, target: &Target) -> Result<Vec<u8>> {
+    // The prefix is RabbitMQ's way to name a virtual host.
+    let virtual_host = target.path.as_ref().map(|path| format!("vhost:{path}"));
+    let open = Open {
+        container_id: name.to_owned(),
+        hostname: Some(virtual_host.unwrap_or_else(|| target.host.clone())),
+        max_frame_size: MAX_FRAME.into(),
+        channel_max: Default::default(),
+        idle_time_out: None,
+        outgoing_locales: None,
+        incoming_locales: None,
+        offered_capabilities: None,
+        desired_capabilities: None,
+        properties: None,
+    };
+    frame(AMQP_FRAME, &open)
+}
+
+/// Notes what the broker's `open` says it is.
+pub fn learn(lab: &Lab, open: Other<'_>) -> Result<()> {
+    let properties = read::<Open>(open)?.properties.unwrap_or_default();
+    for name in ["product", "version"] {
+        if let Some(Value::String(value)) = properties.get(&Symbol::from(name)) {
+            lab.learn(name, lab.target.quote(value));
+        }
+    }
+    Ok(())
+}
+
+pub fn close() -> Result<Vec<u8>> {
+    frame(AMQP_FRAME, &Close::new(None))
+}
+
+/// A source at `address`, or else one that the broker makes and that ends with its link (3.5.3).
+/// Whatever the link leaves unsettled goes back to it.
+pub fn source(address: Option<&str>) -> Result<Vec<u8>> {
+    let source = Source::builder().default_outcome(Outcome::Released(Released {}));
+    let source = match address {
+        Some(address) => source.address(address),
+        None => source
+            .dynamic(true)
+            .expiry_policy(TerminusExpiryPolicy::LinkDetach)
+            .capabilities(vec![Symbol::from("temporary-queue")]),
+    };
+    Ok(to_vec(&source.build())?)
+}
+
+/// The sections of a message that expires.
+pub fn message(body: &str) -> Result<Vec<u8>> {
+    let header = Header::builder().ttl(EXPIRY_SECONDS * 1000).build();
+    Ok([
+        to_vec(&header)?,
+        to_vec(&Data(body.as_bytes().to_vec().into()))?,
+    ]
+    .concat())
+}
+
+fn read<T: DeserializeOwned>(frame: Other<'_>) -> Result<T> {
+    // The codec's message could quote the frame, at any length.
+    let value = serde_amqp::from_slice(frame.body()).ok();
+    value.context("the broker's side of the handshake is malformed")
+}
+
+/// The size, a data offset of two words, the type and channel 0, then the body (2.3.1).
+fn frame(frame_type: u8, body: &impl Serialize) -> Result<Vec<u8>> {
+    let body = to_vec(body)?;
+    let size = u32::try_from(body.len() + 8)?.to_be_bytes();
+    Ok([&size, &[2, frame_type, 0, 0], body.as_slice()].concat())
+}

@@ -1,0 +1,318 @@
+//! An MQTT 5 client that acknowledges only when told to.
+
+use std::collections::VecDeque;
+use std::iter::zip;
+use std::rc::Rc;
+use std::time::Instant;
+
+use anyhow::{Context, Result, bail, ensure};
+use bytes::Bytes;
+use mqtt5_flow::wire::{self, Decoded, MaxSize, Other, Packet, PacketType};
+use mqtt5_flow::{
+    AckKind, Arrival, Client, Connack, Connect, Disconnect, Growable, PacketId, Progress,
+    Properties, Property, Publish, QoS, ReasonCode, ReceiveMaximum, Ticket,
+};
+
+use crate::probe::lab::{EXPIRY_SECONDS, Lab};
+use crate::probe::transport::{Closed, MAX_FRAME, Peer, Transport};
+
+const MAX_SIZE: MaxSize = MaxSize::new(MAX_FRAME);
+const KEEP_ALIVE_SECONDS: u16 = 120;
+
+/// What becomes of a client's session.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lifetime {
+    /// It replaces any earlier one, and ends with the connection.
+    Connection,
+    /// It outlasts the connection.
+    Lasting,
+    /// It is the lasting one that an earlier connection left.
+    Resumed,
+}
+
+/// What CONNACK offered.
+#[derive(Clone, Copy)]
+pub struct Offer {
+    pub session_present: bool,
+    pub maximum_qos: QoS,
+    pub retains: bool,
+}
+
+pub struct Connection {
+    lab: Rc<Lab>,
+    transport: Transport,
+    client: Client<Growable>,
+    /// The messages that have had no answer, oldest first.
+    held: VecDeque<Ticket>,
+    offer: Option<Offer>,
+    /// The body of the packet that answers the last request.
+    reply: Option<Vec<u8>>,
+    pub delivered: u32,
+}
+
+impl Connection {
+    /// Connects with this wire value as its Receive Maximum, which may be the illegal 0.
+    pub fn open(
+        lab: &Rc<Lab>,
+        client_id: &str,
+        limit: Option<u16>,
+        lifetime: Lifetime,
+    ) -> Result<(Self, Offer)> {
+        let expiry = [Property::SessionExpiryInterval(EXPIRY_SECONDS)];
+        let connect = Connect {
+            clean_start: lifetime != Lifetime::Resumed,
+            keep_alive: KEEP_ALIVE_SECONDS,
+            receive_maximum: limit.and_then(|limit| ReceiveMaximum::from_wire(limit).ok()),
+            properties: match lifetime {
+                Lifetime::Connection => Properties::NONE,
+                Lifetime::Lasting | Lifetime::Resumed => Properties::new(&expiry),
+            },
+            client_id,
+            will: None,
+            user_name: lab.target.user.as_deref(),
+            password: lab.target.password.as_deref().map(str::as_bytes),
+        };
+        let bytes = match limit {
+            Some(0) => with_zero_receive_maximum(connect)?,
+            _ => encode(Packet::Connect(connect))?,
+        };
+        let mut connection = Self {
+            lab: Rc::clone(lab),
+            transport: Transport::connect(lab, |buffer| Ok(wire::split(buffer, MAX_SIZE)?))?,
+            client: Client::new(),
+            held: VecDeque::new(),
+            offer: None,
+            reply: None,
+            delivered: 0,
+        };
+        connection.client.sent_connect(&connect)?;
+        connection.transport.send(&bytes)?;
+        let offer = connection.wait_for("CONNACK", |this| this.offer)?;
+        Ok((connection, offer))
+    }
+
+    /// Subscribes to each topic, and gives the lowest QoS granted.
+    pub fn subscribe(&mut self, topics: &[String], qos: QoS) -> Result<QoS> {
+        let id = self
+            .client
+            .sender
+            .next_id()
+            .context("no packet identifier is free")?;
+        self.client.sender.sent_request(id)?;
+        let suback = self.request(PacketType::Subscribe, &subscribe_body(id, topics, qos)?)?;
+        self.client.sender.on_request_ack(id)?;
+        // It ends with one reason code for each topic (3.9.3).
+        let mut codes = suback.iter().rev().take(topics.len());
+        codes.try_fold(qos, |lowest, &code| {
+            let granted = QoS::from_wire(code.min(lowest.to_wire())).filter(|_| code <= 2);
+            let code = ReasonCode::from_wire(code);
+            granted.with_context(|| format!("the broker refused to subscribe: {code}"))
+        })
+    }
+
+    /// Publishes to each topic within the broker's own window, and waits until it has taken all.
+    pub fn publish(&mut self, topics: &[String], qos: QoS, retain: bool, body: &str) -> Result<()> {
+        let expiry = [Property::MessageExpiryInterval(EXPIRY_SECONDS)];
+        let what = "acknowledgement";
+        for topic in topics {
+            let delivery =
+                self.wait_for(what, |this| this.client.sender.next_delivery(qos).ok())?;
+            self.client.sender.sent_publish(delivery)?;
+            self.send(Packet::Publish(Publish {
+                retain,
+                properties: Properties::new(&expiry),
+                ..Publish::new(delivery, topic, body.as_bytes())
+            }))?;
+        }
+        self.wait_for(what, |this| {
+            (this.client.sender.outstanding() == 0).then_some(())
+        })
+    }
+
+    /// Sends the PUBACK or PUBREC for the oldest message, if there is one.
+    pub fn answer(&mut self, code: ReasonCode) -> Result<()> {
+        if let Some(ticket) = self.held.pop_front() {
+            self.client.receiver.acknowledge(ticket, code)?;
+        }
+        self.send_acks()
+    }
+
+    /// Sends the PUBCOMP for a message that has had its PUBREC.
+    pub fn complete(&mut self) -> Result<()> {
+        self.wait_for("PUBREL", |this| this.client.receiver.ack_due())?;
+        self.send_acks()
+    }
+
+    pub fn ping(&mut self) -> Result<()> {
+        self.request(PacketType::Pingreq, &[]).map(drop)
+    }
+
+    /// Disconnects in order if it can. The socket closes either way.
+    pub fn close(mut self) {
+        // A broker closes once it has put the session away, but need not (3.14.4).
+        let until = Instant::now() + self.lab.patience();
+        if self.send(Packet::Disconnect(Disconnect::default())).is_ok() {
+            while let Ok(Some(_)) = self.transport.receive(until) {}
+        }
+    }
+
+    fn request(&mut self, packet_type: PacketType, body: &[u8]) -> Result<Vec<u8>> {
+        self.send(Packet::Other(Other { packet_type, body }))?;
+        self.wait_for(&format!("answer to {packet_type}"), |this| {
+            this.reply.take()
+        })
+    }
+
+    fn send_acks(&mut self) -> Result<()> {
+        while let Some(ack) = self.client.receiver.ack_due() {
+            self.client.receiver.sent_ack(&ack)?;
+            self.send(Packet::Ack(ack))?;
+        }
+        Ok(())
+    }
+
+    fn send(&mut self, packet: Packet<'_>) -> Result<()> {
+        self.transport.send(&encode(packet)?)
+    }
+
+    fn on_connack(&mut self, connack: &Connack<'_>) -> Result<()> {
+        ensure!(
+            !connack.reason_code.is_failure(),
+            self.closed(
+                "refused the connection",
+                connack.reason_code,
+                connack.properties
+            )
+        );
+        self.client.on_connack(connack, |_| {})?;
+        let limit = connack
+            .receive_maximum
+            .map(|limit| limit.to_wire().to_string());
+        self.lab
+            .learn("receive maximum", limit.as_deref().unwrap_or("absent"));
+        self.lab
+            .learn("maximum qos", connack.maximum_qos().to_wire());
+        let mut properties = connack.properties.iter();
+        self.offer = Some(Offer {
+            session_present: connack.session_present,
+            maximum_qos: connack.maximum_qos(),
+            retains: properties.all(|property| property != Property::RetainAvailable(false)),
+        });
+        Ok(())
+    }
+
+    fn on_publish(&mut self, publish: &Publish<'_>) {
+        // The monitor reports what is wrong with it.
+        let arrival = self.client.receiver.on_publish(publish.delivery);
+        if let Some(Arrival::New(ticket)) = arrival.map_or_else(|fault| fault.arrival(), Some) {
+            self.held.push_back(ticket);
+        }
+        // No window applies at QoS 0 (4.9).
+        self.delivered += u32::from(publish.delivery.qos() != QoS::AtMostOnce);
+    }
+
+    fn closed(&self, what: &str, code: ReasonCode, properties: Properties<'_>) -> Closed {
+        let reason = properties.iter().find_map(|property| match property {
+            Property::ReasonString(text) => Some(format!(": {}", self.lab.target.quote(text))),
+            _ => None,
+        });
+        Closed(format!("{what} with {code}{}", reason.unwrap_or_default()))
+    }
+}
+
+impl Peer for Connection {
+    fn lab(&self) -> &Lab {
+        &self.lab
+    }
+
+    fn poll(&mut self, until: Instant) -> Result<bool> {
+        let Some(bytes) = self.transport.receive(until)? else {
+            return Ok(false);
+        };
+        match decode(&bytes)? {
+            Packet::Connack(connack) => self.on_connack(&connack)?,
+            Packet::Publish(publish) => self.on_publish(&publish),
+            // Its PUBCOMP waits for `complete`.
+            Packet::Ack(ack) if ack.kind == AckKind::Pubrel => {
+                let _ = self.client.receiver.on_pubrel(ack.packet_id);
+            }
+            Packet::Ack(ack) => {
+                if let Ok(Progress::Refused(code)) = self.client.sender.on_ack(&ack) {
+                    bail!(self.closed("refused a message", code, ack.properties));
+                }
+                while let Some(pubrel) = self.client.sender.pubrel_due() {
+                    self.client.sender.sent_pubrel(pubrel.packet_id)?;
+                    self.send(Packet::Ack(pubrel))?;
+                }
+            }
+            Packet::Disconnect(end) => {
+                bail!(self.closed("disconnected", end.reason_code, end.properties));
+            }
+            Packet::Other(other) => self.reply = Some(other.body.to_vec()),
+            packet => bail!("the broker sent {}", packet.packet_type()),
+        }
+        Ok(true)
+    }
+}
+
+fn decode(packet: &Bytes) -> Result<Packet<'_>> {
+    match wire::decode(packet, MAX_SIZE).context("the broker sent a malformed packet")? {
+        Decoded::Complete { value, .. } => Ok(value),
+        Decoded::NeedMore(_) => bail!("the broker sent part of a packet"),
+    }
+}
+
+fn encode(packet: Packet<'_>) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    packet.put(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The codec cannot write 0, so this clears the one byte in which the limits 1 and 2 differ.
+fn with_zero_receive_maximum(connect: Connect<'_>) -> Result<Vec<u8>> {
+    let with = |limit| {
+        let receive_maximum = Some(ReceiveMaximum::from_wire(limit)?);
+        encode(Packet::Connect(Connect {
+            receive_maximum,
+            ..connect
+        }))
+    };
+    let pairs = zip(with(1)?, with(2)?);
+    Ok(pairs
+        .map(|(one, two)| if one == two { one } else { 0 })
+        .collect())
+}
+
+/// The identifier, no properties, and each filter with its QoS (3.8.2 and 3.8.3).
+///
+/// No other packet needs a codec but ours, and `rumqttc` or `mqtt-protocol-core` would bring 17
+/// crates or more for it.
+fn subscribe_body(id: PacketId, topics: &[String], qos: QoS) -> Result<Vec<u8>> {
+    let mut body = id.to_wire().to_be_bytes().to_vec();
+    body.push(0);
+    for topic in topics {
+        let length = u16::try_from(topic.len()).context("the topic is too long")?;
+        body.extend(length.to_be_bytes());
+        body.extend(topic.as_bytes());
+        body.push(qos.to_wire());
+    }
+    Ok(body)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_limit_is_patched() {
+        let connect = Connect {
+            keep_alive: 1,
+            client_id: "!",
+            ..Connect::default()
+        };
+        assert_eq!(
+            with_zero_receive_maximum(connect).unwrap(),
+            b"\x10\x11\0\x04MQTT\x05\0\0\x01\x03\x21\0\0\0\x01!"
+        );
+    }
+}
