@@ -10,6 +10,7 @@ mod output;
 mod page;
 mod probe;
 mod setting;
+mod simulate;
 mod size;
 mod units;
 
@@ -48,6 +49,7 @@ enum Command {
     Audit(audit::Args),
     Probe(probe::Args),
     Size(size::Args),
+    Simulate(simulate::Args),
 }
 
 fn main() -> ExitCode {
@@ -73,5 +75,6 @@ fn run(command: Option<Command>, out: &mut Output) -> anyhow::Result<Status> {
         Command::Audit(args) => audit::run(&args, out),
         Command::Probe(args) => probe::run(&args, out),
         Command::Size(args) => size::run(&args, out),
+        Command::Simulate(args) => simulate::run(&args, out),
     }
 }

@@ -7,6 +7,7 @@ use flow_conformance::sizing::{Bytes, Rate};
 
 use crate::output::Grouped;
 
+pub const MILLION: u32 = 1_000_000;
 const SECOND: u64 = 1_000_000_000;
 
 const TIMES: &[(&[&str], u64)] = &[
@@ -66,6 +67,17 @@ pub fn parse_rate(text: &str) -> Result<Rate> {
     rate.with_context(|| format!("expected {EXPECTED}"))
 }
 
+/// Reads a percentage such as `85%` or `0.1%`, in millionths.
+pub fn parse_percent(text: &str) -> Result<u32> {
+    const EXPECTED: &str = "a percentage from 0% to 100%, such as 85%";
+    let number = text.trim().strip_suffix('%').unwrap_or("");
+    let millionths = quantity(number, &[(&[""], 10_000)], EXPECTED)?
+        .try_into()
+        .ok();
+    let millionths = millionths.filter(|&millionths| millionths <= MILLION);
+    millionths.with_context(|| format!("expected {EXPECTED}"))
+}
+
 /// A decimal number times its unit, in integers throughout and rounded up.
 fn quantity(text: &str, units: &[(&[&str], u64)], expected: &str) -> Result<u64> {
     let text = text.trim();
@@ -95,6 +107,16 @@ fn lookup(unit: &str, units: &[(&[&str], u64)]) -> Option<u64> {
     let unit = unit.trim().to_ascii_lowercase();
     let found = units.iter().find(|(names, _)| names.contains(&&*unit));
     found.map(|&(_, scale)| scale)
+}
+
+pub fn show_time(time: Duration) -> String {
+    let seconds = time.as_secs_f64();
+    match time.as_micros() {
+        0 if time.is_zero() => "0 s".to_owned(),
+        ..1000 => format!("{} us", show_number(seconds * 1e6)),
+        1000..999_500 => format!("{} ms", show_number(seconds * 1e3)),
+        _ => format!("{} s", show_number(seconds)),
+    }
 }
 
 pub fn show_size(Bytes(bytes): Bytes) -> String {
@@ -146,6 +168,7 @@ mod tests {
             assert_eq!(rate.during(Duration::from_secs(1)), 24_000, "{text}");
         }
         assert_eq!(parse_time("0").unwrap(), Duration::ZERO);
+        assert_eq!(parse_percent("0.1 %").unwrap(), 1000);
     }
 
     #[test]
@@ -159,6 +182,9 @@ mod tests {
         for text in ["0/s", "5/", "5/0s", "5ms"] {
             assert!(parse_rate(text).is_err(), "{text}");
         }
+        for text in ["0.85", "85", "101%"] {
+            assert!(parse_percent(text).is_err(), "{text}");
+        }
     }
 
     #[test]
@@ -166,5 +192,6 @@ mod tests {
         let shown = [0.0, 0.125, 1.6, 10.0, 99.96, 100.0, 24_000.4].map(show_number);
         assert_eq!(shown, ["0", "0.125", "1.6", "10", "100", "100", "24,000"]);
         assert_eq!(show_size(Bytes(1_600_000)), "1.6 MB");
+        assert_eq!(show_time(Duration::from_micros(12_340)), "12.3 ms");
     }
 }

@@ -39,6 +39,7 @@ struct Layer {
 pub struct Chart {
     x_label: String,
     y_label: String,
+    x_names: Vec<String>,
     layers: Vec<Layer>,
 }
 
@@ -47,8 +48,14 @@ impl Chart {
         Self {
             x_label: x_label.to_owned(),
             y_label: y_label.to_owned(),
+            x_names: Vec::new(),
             layers: Vec::new(),
         }
+    }
+
+    /// Makes x a row of names, which stand at 0, 1, 2 and so on.
+    pub fn name_ticks(&mut self, names: &[String]) {
+        self.x_names = names.to_vec();
     }
 
     /// Points in order of x. A y that is not finite breaks the line.
@@ -81,7 +88,8 @@ impl Chart {
     }
 
     fn axes(&self) -> (Axis, Axis) {
-        let (mut xs, mut ys) = (Vec::new(), vec![0.0]);
+        let mut xs = Vec::from_iter((0..self.x_names.len()).map(|place| place as f64));
+        let mut ys = vec![0.0];
         for layer in &self.layers {
             match &layer.marks {
                 Marks::Series(_, points) => {
@@ -107,7 +115,10 @@ impl Chart {
         };
         text(0.0, 12.0, "start", &self.y_label)?;
         text(RIGHT, HEIGHT - 4.0, "end", &self.x_label)?;
-        for tick in x.ticks() {
+        for (place, name) in self.x_names.iter().enumerate() {
+            text(x.place(place as f64), BOTTOM + 18.0, "middle", name)?;
+        }
+        for tick in x.ticks().filter(|_| self.x_names.is_empty()) {
             text(x.place(tick), BOTTOM + 18.0, "middle", &x.label(tick))?;
         }
         for tick in y.ticks() {
@@ -248,6 +259,15 @@ mod tests {
         assert_eq!(labels(&[0.0, 65535.0]), ["0", "20k", "40k", "60k"]);
         assert_eq!(labels(&[0.0, 1.0]), ["0", "1"]);
         assert_eq!(labels(&[]), ["0", "1"]);
+    }
+
+    #[test]
+    fn names_replace_the_numbers_along_x() {
+        let mut chart = Chart::new("x", "y");
+        chart.name_ticks(&["1", "50", "absent"].map(String::from));
+        let svg = chart.to_string();
+        assert!(svg.contains(r#"x="498" y="214" text-anchor="middle">50<"#));
+        assert_eq!(svg.matches(r#""middle""#).count(), 3);
     }
 
     #[test]
