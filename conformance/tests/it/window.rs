@@ -1,6 +1,9 @@
 //! How each protocol's neutral receiver makes a new window take effect.
 
+use std::time::Duration;
+
 use amqp091_qos::Dialect;
+use flow_conformance::governor::{Governor, Load, Policy, PoolUse};
 use flow_conformance::window::{
     Delivery, DeliveryId, Event, Means, Outcome, Receiver, Sender, SettleError, amqp10, amqp091,
     mqtt5,
@@ -50,11 +53,25 @@ impl<S: Sender, R: Receiver<Frame<'static> = S::Frame<'static>>> Pair<S, R> {
 
     /// Sets the window and accepts everything: how it took effect, and how many messages follow.
     fn resize(&mut self, count: u32) -> (Means, usize) {
-        let means = self.receiver.set_window(Window::room_for(count));
+        self.follow(Window::room_for(count))
+    }
+
+    fn follow(&mut self, window: Window) -> (Means, usize) {
+        let means = self.receiver.set_window(window);
         for id in self.working.drain(..) {
             self.receiver.settle(id, Outcome::Accepted).unwrap();
         }
         (means, self.run())
+    }
+
+    /// How many messages follow each of a governor's answers, through a pause and out of it.
+    fn governed(mut self) -> [usize; 4] {
+        let mut governor = Governor::new(FOUR, Policy::default());
+        [(0, 50), (10, 90), (60, 90), (160, 50)].map(|(ms, percent)| {
+            let load = Load::new(Duration::ZERO, PoolUse::percent(percent));
+            self.follow(governor.observe(Duration::from_millis(ms), load))
+                .1
+        })
     }
 
     fn check_that_an_id_settles_once_and_on_its_own_connection(mut self) {
@@ -132,6 +149,17 @@ fn a_channel_limit_follows_by_qos_and_a_stop_is_never_prefetch_0() {
         SIZES.map(|size| pair.resize(size)),
         [(Qos, 2), (WithheldAcks, 0), (Qos, 4), (Qos, 6)]
     );
+}
+
+#[test]
+fn a_governors_pause_stops_every_protocol() {
+    let followed = [
+        link(FOUR).governed(),
+        connection(FOUR).governed(),
+        channel(Dialect::RABBITMQ, FOUR).governed(),
+        channel(Dialect::SPECIFICATION, FOUR).governed(),
+    ];
+    assert_eq!(followed, [[4, 0, 0, 4]; 4]);
 }
 
 #[test]

@@ -1,0 +1,4 @@
+//! `flowcheck simulate`.
+
+mod examples;
+mod files;
