@@ -1,9 +1,11 @@
 //! Runs the binary as its users do.
 
+mod audit;
 mod check;
 mod decode;
 mod docs;
 mod map;
 mod probe;
 mod run;
+mod simulate;
 mod size;
