@@ -2,7 +2,6 @@
 
 mod bytes;
 mod hostile;
-mod model;
 mod operations;
 mod tracking;
 mod values;

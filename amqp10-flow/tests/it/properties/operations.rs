@@ -3,6 +3,9 @@
 //! Each frame travels with what it means to the model. Both ends keep the rules, so no machine may
 //! report a violation, and neither may an observer at either end of the queues.
 
+#[path = "model.rs"]
+mod model;
+
 use std::collections::VecDeque;
 
 use amqp10_flow::{
@@ -11,8 +14,7 @@ use amqp10_flow::{
     Threshold, Transfer, Unsettled,
 };
 use arbitrary::{Result, Unstructured};
-
-use super::model::{Drain, Held, Meter, Receiving, Sending, serial};
+use model::{Drain, Held, Meter, Receiving, Sending, serial};
 
 const LINKS: [usize; 2] = [0, 1];
 const WINDOWS: [u32; 8] = [0, 1, 1, 2, 3, 5, 10, (1 << 31) - 1];
