@@ -43,7 +43,7 @@ impl Audit {
             }
             Performative::Disposition(disposition) => {
                 self.unsettled.settle(disposition, |delivery| {
-                    self.link.release(delivery.id()).unwrap()
+                    self.link.release(delivery.id()).unwrap();
                 })?;
             }
             Performative::Detach(_) | Performative::End(_) => {}

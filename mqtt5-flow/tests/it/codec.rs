@@ -370,7 +370,7 @@ fn each_property_stands_only_where_it_may_and_as_often() {
             let double = carrying(place, &bytes.repeat(2), &twice);
             match property {
                 P::UserProperty(..) | P::SubscriptionIdentifier(_) => {
-                    both_ways(&double.0, double.1)
+                    both_ways(&double.0, double.1);
                 }
                 _ => assert_eq!(fault(double), (DecodeErrorKind::Repeated, 0x82)),
             }

@@ -251,9 +251,9 @@ impl<S: Storage> CheckedReceiver<S> {
 
     pub fn set_paused(&mut self, paused: bool) {
         if paused {
-            self.real.pause()
+            self.real.pause();
         } else {
-            self.real.resume()
+            self.real.resume();
         }
         self.model.paused = paused;
         assert_eq!(self.real.ack_due(), self.model.ack_due());

@@ -203,7 +203,7 @@ impl Peer for Connection {
                 bail!("the broker is blocking publishers, as it is short of memory or disk");
             }
             Method::Other(other) if other.id == MethodId::CONNECTION_START => {
-                self.on_start(other)?
+                self.on_start(other)?;
             }
             _ => {}
         }

@@ -69,7 +69,9 @@ impl Mqtt5 {
 
     fn resume(&mut self, limit: u16) -> Result<()> {
         self.earlier = self.delivered();
-        self.consumer.take().map(Connection::close);
+        if let Some(consumer) = self.consumer.take() {
+            consumer.close();
+        }
         let (consumer, offer) =
             Connection::open(&self.lab, &self.name, Some(limit), Lifetime::Resumed)?;
         self.consumer = Some(consumer);
@@ -220,7 +222,9 @@ impl Session for Mqtt5 {
 
     fn clean_up(self) -> Result<()> {
         let (topics, lab, name) = (self.topics(), self.lab, self.name);
-        self.consumer.map(Connection::close);
+        if let Some(consumer) = self.consumer {
+            consumer.close();
+        }
         self.publisher.close();
         // Those two may have been cut off at any point, so new connections do the removing.
         if self.lifetime == Lifetime::Lasting {

@@ -84,7 +84,7 @@ fn segments(name: &str) -> Vec<Segment> {
             PcapBlockOwned::NG(Block::InterfaceDescription(block)) => link = block.linktype.0,
             PcapBlockOwned::Legacy(record) => segments.push(segment(link, record.data)),
             PcapBlockOwned::NG(Block::EnhancedPacket(block)) => {
-                segments.push(segment(link, block.data))
+                segments.push(segment(link, block.data));
             }
             PcapBlockOwned::NG(_) => {}
         }

@@ -1,0 +1,20 @@
+//! Any sequence of frames moves both roles as it moves a plain model, and a refused frame
+//! changes nothing.
+
+#![no_main]
+
+#[path = "../../amqp10-flow/tests/it/properties/hostile.rs"]
+mod hostile;
+#[path = "../../amqp10-flow/tests/it/properties/operations.rs"]
+mod operations;
+#[path = "../../amqp10-flow/tests/it/properties/tracking.rs"]
+mod tracking;
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let mut input = arbitrary::Unstructured::new(input);
+    let properties = [operations::check, hostile::check, tracking::check];
+    // An error only means that the input ran out.
+    let _ = input
+        .choose(&properties)
+        .and_then(|check| check(&mut input));
+});
