@@ -23,6 +23,8 @@ pub mod mapping;
 #[cfg(feature = "alloc")]
 pub mod monitor;
 pub mod relay;
+#[cfg(feature = "alloc")]
+pub mod scenario;
 pub mod sizing;
 mod storage;
 pub mod window;

@@ -5,4 +5,5 @@ mod mapping;
 mod monitor;
 mod properties;
 mod relay;
+mod scenarios;
 mod window;

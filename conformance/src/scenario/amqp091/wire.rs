@@ -1,0 +1,57 @@
+//! The peer's frames, encoded.
+
+use alloc::{format, vec::Vec};
+
+use amqp091_qos::wire::{ContentHeader, Frame, Method};
+use amqp091_qos::{Deliver, DeliveryTag, ShortStr};
+
+use crate::scenario::script::encoded;
+
+const CHANNEL: u16 = 1;
+
+pub fn method(method: Method<'_>) -> Vec<u8> {
+    encoded(|out| {
+        Frame::Method {
+            channel: CHANNEL,
+            method,
+        }
+        .encode(out)
+    })
+}
+
+/// A method that names a consumer, whose tag and queue are both `c0`, `c1` and so on.
+pub fn naming(consumer: u16, build: impl FnOnce(ShortStr<'_>) -> Method<'_>) -> Option<Vec<u8>> {
+    let name = format!("c{consumer}");
+    Some(method(build(ShortStr::new(&name).ok()?)))
+}
+
+/// `basic.deliver`, and the content header of an empty message.
+pub fn deliver(tag: u64) -> Option<Vec<u8>> {
+    let delivery_tag = DeliveryTag::from_wire(tag)?;
+    let deliver = naming(0, |name| {
+        Method::Deliver(Deliver {
+            consumer_tag: name,
+            delivery_tag,
+            redelivered: false,
+            exchange: ShortStr::EMPTY,
+            routing_key: name,
+        })
+    })?;
+    let header = ContentHeader {
+        body_size: 0,
+        properties: &[0, 0],
+    };
+    Some(
+        [
+            deliver,
+            encoded(|out| {
+                Frame::Header {
+                    channel: CHANNEL,
+                    header,
+                }
+                .encode(out)
+            }),
+        ]
+        .concat(),
+    )
+}

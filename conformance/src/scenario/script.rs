@@ -1,0 +1,285 @@
+//! Writes a scenario, ties its steps to a role's trait, and runs it.
+
+use alloc::{boxed::Box, format, vec, vec::Vec};
+
+use super::stop::Cause;
+use super::{Basis, Check, Expected, Failure, Outcome, Role, Scenario, Step, Stop, Value};
+use crate::System;
+
+/// What the peer of one role has seen.
+pub(super) trait Watch: Default {
+    /// The role's trait.
+    type Subject: ?Sized;
+    const SIDE: (System, Role);
+
+    /// Takes what the subject wrote during a step.
+    fn collect(&mut self, subject: &mut Self::Subject) -> Result<(), Stop>;
+}
+
+type Call<W> = Box<dyn Fn(&mut <W as Watch>::Subject, &mut W) -> Result<(), Stop>>;
+
+/// A step, with the call that takes it.
+pub(super) struct Action<W: Watch> {
+    step: Step,
+    call: Call<W>,
+}
+
+impl<W: Watch> Action<W> {
+    pub fn new(
+        action: &'static str,
+        call: impl Fn(&mut W::Subject, &mut W) -> Result<(), Stop> + 'static,
+    ) -> Self {
+        let step = Step {
+            action,
+            arguments: Vec::new(),
+            wire: Vec::new(),
+            wire_to_server: None,
+            may_close: false,
+            checks: Vec::new(),
+        };
+        let call = Box::new(call);
+        Self { step, call }
+    }
+
+    pub fn with(mut self, name: &'static str, value: impl Into<Value>) -> Self {
+        self.step.arguments.push((name, value.into()));
+        self
+    }
+
+    pub fn wire(mut self, frames: impl IntoIterator<Item = Vec<u8>>) -> Self {
+        self.step.wire = frames.into_iter().flatten().collect();
+        self
+    }
+
+    pub fn wire_to_server(mut self, frame: Vec<u8>) -> Self {
+        self.step.wire_to_server = Some(frame);
+        self
+    }
+}
+
+/// The bytes that `encode` writes. The scenarios' frames are short and legal, as a test shows.
+pub(super) fn encoded<E>(encode: impl FnOnce(&mut [u8]) -> Result<usize, E>) -> Vec<u8> {
+    let mut bytes = vec![0; 256];
+    let len = encode(&mut bytes).unwrap_or(0);
+    bytes.truncate(len);
+    bytes
+}
+
+enum Source<W> {
+    Watch(fn(&W, u32) -> Value),
+    Closed,
+    Code,
+}
+
+/// Something that a check can measure.
+pub(super) struct Fact<W> {
+    name: &'static str,
+    of: Option<u32>,
+    source: Source<W>,
+}
+
+impl<W> Clone for Source<W> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+impl<W> Copy for Source<W> {}
+
+impl<W> Fact<W> {
+    const CLOSED: Self = Self::from_source("closed", Source::Closed);
+    const CODE: Self = Self::from_source("code", Source::Code);
+
+    /// `read` gets the link or consumer that [`of`](Self::of) names.
+    pub const fn new(name: &'static str, read: fn(&W, u32) -> Value) -> Self {
+        Self::from_source(name, Source::Watch(read))
+    }
+
+    const fn from_source(name: &'static str, source: Source<W>) -> Self {
+        Self {
+            name,
+            of: None,
+            source,
+        }
+    }
+
+    pub const fn of(self, of: u32) -> Self {
+        Self {
+            of: Some(of),
+            ..self
+        }
+    }
+
+    pub fn is(&self, value: impl Into<Value>) -> Claim<W> {
+        self.claim(Expected::Equals(value.into()))
+    }
+
+    pub fn equals(&self, number: u64) -> Claim<W> {
+        self.is(number)
+    }
+
+    pub fn lists<const N: usize>(&self, numbers: [u64; N]) -> Claim<W> {
+        self.is(Value::list(numbers))
+    }
+
+    pub fn at_most(&self, most: u64) -> Claim<W> {
+        self.claim(Expected::AtMost(most))
+    }
+
+    pub fn at_least(&self, least: u64) -> Claim<W> {
+        self.claim(Expected::AtLeast(least))
+    }
+
+    const fn claim(&self, expected: Expected) -> Claim<W> {
+        Claim(Self { ..*self }, expected)
+    }
+}
+
+pub(super) struct Claim<W>(Fact<W>, Expected);
+
+pub(super) fn closed<W>(closed: bool) -> Claim<W> {
+    Fact::CLOSED.is(closed)
+}
+
+pub(super) fn code<W>(code: impl Into<Value>) -> Claim<W> {
+    Fact::CODE.is(code)
+}
+
+/// A scenario, with each step's call and the source of each of its checks.
+pub(super) struct Script<W: Watch> {
+    pub scenario: Scenario,
+    moves: Vec<(Call<W>, Vec<Source<W>>)>,
+    section: &'static str,
+}
+
+impl<W: Watch> Script<W> {
+    pub fn new(name: &'static str, section: &'static str, summary: &'static str) -> Self {
+        let (protocol, role) = W::SIDE;
+        let scenario = Scenario {
+            protocol,
+            role,
+            name,
+            edition: 1,
+            summary,
+            section,
+            reports: Vec::new(),
+            steps: Vec::new(),
+        };
+        Self {
+            scenario,
+            moves: Vec::new(),
+            section,
+        }
+    }
+
+    pub fn report(mut self, address: &'static str) -> Self {
+        self.scenario.reports.push(address);
+        self
+    }
+
+    pub fn then(mut self, action: Action<W>) -> Self {
+        self.scenario.steps.push(action.step);
+        self.moves.push((action.call, Vec::new()));
+        self
+    }
+
+    pub fn then_all(self, actions: impl IntoIterator<Item = Action<W>>) -> Self {
+        actions.into_iter().fold(self, Self::then)
+    }
+
+    /// The checks from here on cite `section`.
+    pub const fn under(mut self, section: &'static str) -> Self {
+        self.section = section;
+        self
+    }
+
+    pub fn may_close(mut self) -> Self {
+        if let Some(step) = self.scenario.steps.last_mut() {
+            step.may_close = true;
+        }
+        self
+    }
+
+    pub fn must(self, claim: Claim<W>) -> Self {
+        self.check(Basis::Must, claim)
+    }
+
+    pub fn should(self, claim: Claim<W>) -> Self {
+        self.check(Basis::Should, claim)
+    }
+
+    pub fn policy(self, claim: Claim<W>) -> Self {
+        self.check(Basis::Policy, claim)
+    }
+
+    /// The window has room for `room` messages. Every protocol lets a sender use less.
+    pub fn fills(self, sent: Fact<W>, room: u64) -> Self {
+        self.must(sent.at_most(room)).policy(sent.at_least(room))
+    }
+
+    /// As [`fills`](Self::fills), where a sender that uses none of the room has stalled for good,
+    /// since nothing more is due to it.
+    pub fn opens(self, sent: Fact<W>, room: u64) -> Self {
+        if room == 1 {
+            self.must(sent.equals(1))
+        } else {
+            self.must(sent.at_least(1)).fills(sent, room)
+        }
+    }
+
+    fn check(mut self, basis: Basis, Claim(fact, expected): Claim<W>) -> Self {
+        let last = self.scenario.steps.last_mut().zip(self.moves.last_mut());
+        if let Some((step, (_, sources))) = last {
+            step.may_close |= matches!(fact.source, Source::Closed);
+            step.checks.push(Check {
+                fact: fact.name,
+                of: fact.of,
+                expected,
+                basis,
+                section: self.section,
+            });
+            sources.push(fact.source);
+        }
+        self
+    }
+
+    pub fn run(&self, subject: &mut W::Subject) -> Outcome {
+        let mut watch = W::default();
+        let stays_open = Check {
+            fact: Fact::<W>::CLOSED.name,
+            of: None,
+            expected: Expected::Equals(false.into()),
+            basis: Basis::Must,
+            section: self.scenario.section,
+        };
+        let steps = self.scenario.steps.iter().zip(&self.moves);
+        for (step_number, (step, (call, sources))) in (1..).zip(steps) {
+            let called = call(subject, &mut watch);
+            let (code, error) = match called.and(watch.collect(subject)) {
+                Ok(()) => (None, None),
+                Err(Stop(Cause::Unsupported(feature))) => return Outcome::Skipped(feature),
+                Err(Stop(Cause::Closed { code, error })) => (Some(code), error),
+            };
+            let implied = (!step.may_close).then_some((&stays_open, &Source::Closed));
+            for (check, source) in implied.into_iter().chain(step.checks.iter().zip(sources)) {
+                let actual = match source {
+                    Source::Watch(read) => read(&watch, check.of.unwrap_or(0)),
+                    Source::Closed => code.is_some().into(),
+                    Source::Code => code.clone().into(),
+                };
+                if !check.expected.admits(&actual) {
+                    return Outcome::Failed(Box::new(Failure {
+                        step_number,
+                        step: step.clone(),
+                        check: check.clone(),
+                        actual,
+                        error: error.or(code.map(|code| format!("closed with code {code}"))),
+                    }));
+                }
+            }
+            if code.is_some() {
+                break;
+            }
+        }
+        Outcome::Passed
+    }
+}
