@@ -1,4 +1,5 @@
-//! The monitor takes any bytes from either side, with any gaps, and chunking changes nothing.
+//! The monitor takes any bytes from either side, with any gaps, and on an unbroken stream
+//! chunking changes nothing.
 //!
 //! An input is a byte of options, then records: a byte of flags, a length and that many bytes.
 
@@ -6,7 +7,7 @@
 
 use std::time::Duration;
 
-use flow_conformance::monitor::{Monitor, Options, Report, Side, Stamp, Start, Unreadable};
+use flow_conformance::monitor::{Kind, Monitor, Options, Report, Side, Stamp, Start, Unreadable};
 
 const JOINS_LATE: u8 = 1;
 const FROM_SERVER: u8 = 1;
@@ -16,12 +17,17 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&options, records)) = input.split_first() else {
         return;
     };
-    let whole = watch(options, records, usize::MAX);
-    if let Ok(report) = &whole {
-        let in_lanes: u64 = report.lanes.iter().map(|lane| lane.totals.deliveries).sum();
-        assert!(in_lanes <= report.to_client.deliveries + report.to_server.deliveries);
+    let in_pieces = watch(options, records, 7);
+    let Ok(report) = watch(options, records, usize::MAX) else {
+        return;
+    };
+    let in_lanes: u64 = report.lanes.iter().map(|lane| lane.totals.deliveries).sum();
+    assert!(in_lanes <= report.to_client.deliveries + report.to_server.deliveries);
+    // In the search for a lost frame, the chunks' ends are a hint.
+    let is_loss = |kind| matches!(kind, Kind::PartialCapture | Kind::Malformed);
+    if !report.findings.iter().any(|finding| is_loss(finding.kind)) {
+        assert_eq!(in_pieces, Ok(report));
     }
-    assert_eq!(watch(options, records, 7), whole);
 });
 
 fn watch(flags: u8, mut records: &[u8], chunk_len: usize) -> Result<Report, Unreadable> {

@@ -4,6 +4,7 @@
 //! | Difference | Reason |
 //! |---|---|
 //! | It accepts much that we refuse: Receive Maximum 0, repeated properties, wildcards and bad UTF-8 in a topic, reserved flags. | Sections 2.1.3, 3.1.2.11.3 and 3.3.2.1 forbid them. |
+//! | It refuses a DISCONNECT that ends before its property length. | Section 3.14.2.2.1 allows it. |
 
 #![no_main]
 
@@ -25,14 +26,14 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         for bytes in [bytes, &written] {
             match Theirs::read(&mut BytesMut::from(bytes), None) {
                 Ok(theirs) => assert!(agree(value, &theirs), "{value:?} is not {theirs:?}"),
-                Err(error) => assert!(they_refuse(value), "{value:?}: {error:?}"),
+                Err(error) => assert!(is_known_refusal(bytes), "{value:?}: {error:?}"),
             }
         }
     }
 });
 
-fn they_refuse(_packet: Packet) -> bool {
-    false
+fn is_known_refusal(bytes: &[u8]) -> bool {
+    matches!(bytes, [0xe0, 0 | 1, ..])
 }
 
 #[rustfmt::skip]

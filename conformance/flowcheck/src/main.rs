@@ -13,6 +13,7 @@ mod setting;
 mod simulate;
 mod size;
 mod units;
+mod vectors;
 
 use std::process::ExitCode;
 
@@ -48,6 +49,7 @@ enum Command {
     Decode(decode::Args),
     Audit(audit::Args),
     Probe(probe::Args),
+    Vectors(vectors::Args),
     Size(size::Args),
     Simulate(simulate::Args),
 }
@@ -74,6 +76,7 @@ fn run(command: Option<Command>, out: &mut Output) -> anyhow::Result<Status> {
         Command::Decode(args) => decode::run(&args, out),
         Command::Audit(args) => audit::run(&args, out),
         Command::Probe(args) => probe::run(&args, out),
+        Command::Vectors(args) => vectors::run(&args, out),
         Command::Size(args) => size::run(&args, out),
         Command::Simulate(args) => simulate::run(&args, out),
     }

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use anstyle::Style;
 use anyhow::{Result, bail};
 use flow_conformance::Window;
 use flow_conformance::mapping::{self, Kind, Mapped, System, Value, ValueError};
@@ -34,13 +35,10 @@ pub fn run(&Args { from, value, to }: &Args, out: &mut Output) -> Result<Status>
     let source = format!("{} {value}", from.setting());
     let window = from.read(value);
     let mapped = mapping::translate(from, value, to);
-    let (fidelity, style) = match mapped {
-        Ok(Mapped::Exact(_)) => ("exact", GOOD),
-        Ok(Mapped::Narrowed(_)) => ("narrowed", WARN),
-        Ok(Mapped::Inexpressible(_)) => ("inexpressible", BAD),
-        Err(error @ ValueError::Unconfirmed) => bail!("{source} {error}"),
-        Err(_) => ("illegal", BAD),
-    };
+    if let Err(error @ ValueError::Unconfirmed) = mapped {
+        bail!("{source} {error}");
+    }
+    let (fidelity, style) = fidelity(mapped);
     let number = mapped.ok().and_then(|mapped| mapped.value().ok());
     let remedy = mapped.ok().and_then(|mapped| mapped.value().err());
     let message = match window {
@@ -75,6 +73,15 @@ pub fn run(&Args { from, value, to }: &Args, out: &mut Output) -> Result<Status>
         notes.iter().try_for_each(|note| writeln!(out, "{note}"))?;
     }
     Ok(Status::passed_if(number.is_some()))
+}
+
+pub fn fidelity<T>(mapped: Result<Mapped<T>, ValueError>) -> (&'static str, Style) {
+    match mapped {
+        Ok(Mapped::Exact(_)) => ("exact", GOOD),
+        Ok(Mapped::Narrowed(_)) => ("narrowed", WARN),
+        Ok(Mapped::Inexpressible(_)) => ("inexpressible", BAD),
+        Err(_) => ("illegal", BAD),
+    }
 }
 
 fn explain(source: &str, window: Window, to: System) -> String {

@@ -5,11 +5,13 @@
 //! the target lets through. The [crate's documentation](crate) has a bridge's one-line test.
 
 mod answer;
+mod carrier;
 mod drive;
 mod report;
 mod row;
 
 pub use answer::Answer;
+pub use carrier::Carrier;
 pub use report::Report;
 pub use row::{Row, Verdict};
 

@@ -5,7 +5,6 @@ use core::fmt;
 
 /// A step's argument, or something seen in what an implementation wrote.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Value {
     /// Not there, which is not the same as 0.
     Absent,
@@ -73,7 +72,6 @@ impl fmt::Display for Value {
 
 /// The values that pass a check.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Expected {
     /// This one.
     Equals(Value),

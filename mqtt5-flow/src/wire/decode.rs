@@ -72,6 +72,7 @@ fn before_payload<'a>(header: &Header<'a>) -> Result<&'a [u8], Stop> {
         }
         // Asks for one more byte. If the packet has none, parsing it names the field at fault.
         Err(Fault(_, Kind::Truncated)) => header.body_start(sum([arrived.len(), 1])),
-        Err(fault) => Err(fault.into()),
+        // Parsing names the first fault, which may lie before this one.
+        Err(_) => Ok(arrived),
     }
 }

@@ -14,6 +14,7 @@ use serde_json::{Value as Json, json};
 
 use crate::output::{BAD, Cell, GOOD, Grouped, Output, Status, Table, WARN};
 use crate::{input, setting};
+pub use own::LANDMARKS;
 
 const TABLE_LIMIT_MIB: u32 = 16;
 

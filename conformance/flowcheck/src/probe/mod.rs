@@ -36,6 +36,7 @@ const PASSWORD_VARIABLE: &str = "FLOWCHECK_PASSWORD";
 /// Publishes small messages to temporary queues and topics of its own, counts what comes back,
 /// and removes them again. A password may be given in the variable FLOWCHECK_PASSWORD.
 #[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  flowcheck probe mqtt://localhost:1883")]
 #[allow(
     clippy::doc_markdown,
     rustdoc::broken_intra_doc_links,

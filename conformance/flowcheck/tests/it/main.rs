@@ -9,3 +9,4 @@ mod probe;
 mod run;
 mod simulate;
 mod size;
+mod vectors;

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use amqp091_qos::wire::Method as Wire;
 use amqp091_qos::{
-    Ack, Cancel, Consume, DeliveryTag, Flow, Nack, Prefetch, PrefetchSize, Qos, Recover, Reject,
+    Cancel, Consume, DeliveryTag, Flow, Nack, Prefetch, PrefetchSize, Qos, Recover, Reject,
 };
 
 use super::{Method, Rules, Sender, wire};
@@ -93,14 +93,10 @@ pub fn queue(consumer: u16, messages: u32, body_size: u64) -> Action {
 }
 
 pub fn on_ack(tag: u64, multiple: bool) -> Action {
-    let delivery_tag = DeliveryTag::from_wire(tag);
     Action::new("on_ack", move |sender, _| sender.on_ack(tag, multiple))
         .with("delivery_tag", tag)
         .with("multiple", multiple)
-        .wire([wire::method(Wire::Ack(Ack {
-            delivery_tag,
-            multiple,
-        }))])
+        .wire([wire::ack(tag, multiple)])
 }
 
 pub fn on_nack(tag: u64, multiple: bool) -> Action {

@@ -3,7 +3,7 @@
 use alloc::{format, vec::Vec};
 
 use amqp091_qos::wire::{ContentHeader, Frame, Method};
-use amqp091_qos::{Deliver, DeliveryTag, ShortStr};
+use amqp091_qos::{Ack, Deliver, DeliveryTag, ShortStr};
 
 use crate::scenario::script::encoded;
 
@@ -17,6 +17,19 @@ pub fn method(method: Method<'_>) -> Vec<u8> {
         }
         .encode(out)
     })
+}
+
+/// The codec does not write tag 0 without `multiple`, so the bit is written set and then cleared.
+pub fn ack(tag: u64, multiple: bool) -> Vec<u8> {
+    let delivery_tag = DeliveryTag::from_wire(tag);
+    let mut bytes = method(Method::Ack(Ack {
+        delivery_tag,
+        multiple: true,
+    }));
+    if let [.., bits, _frame_end] = bytes.as_mut_slice() {
+        *bits = multiple.into();
+    }
+    bytes
 }
 
 /// A method that names a consumer, whose tag and queue are both `c0`, `c1` and so on.

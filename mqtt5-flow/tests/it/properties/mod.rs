@@ -31,6 +31,12 @@ fn real_streams_and_damaged_copies() {
 }
 
 #[test]
+fn of_two_faults_the_head_and_the_whole_name_the_first() {
+    // Packet identifier 0, and then a property length that is not in its shortest form.
+    bytes::check(b"\x32\x07\0\x01t\0\0\xf8\0");
+}
+
+#[test]
 fn values_round_trip() {
     for_seeds(3000, 96, values::check);
 }

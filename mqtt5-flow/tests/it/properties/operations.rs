@@ -122,8 +122,9 @@ pub fn joined(u: &mut Unstructured) -> Result<()> {
         }
     }
     pair.receiver.set_paused(false);
-    // The longest wait is for every slot's exchange in turn, each with all its packets.
-    for _ in 0..SLOTS * 8 {
+    // The longest wait is for every slot's exchange in turn, each with all its packets, behind
+    // whatever is on its way.
+    for _ in 0..SLOTS * 8 + pair.to_receiver.len() {
         if pair.unfinished.is_empty() {
             break;
         }
