@@ -5,12 +5,13 @@
 //! |---|---|
 //! | It accepts much that we refuse: Receive Maximum 0, repeated properties, wildcards and bad UTF-8 in a topic, reserved flags. | Sections 2.1.3, 3.1.2.11.3 and 3.3.2.1 forbid them. |
 //! | It refuses a DISCONNECT that ends before its property length. | Section 3.14.2.2.1 allows it. |
+//! | It can take properties after a Subscription Identifier for payload. | It counts that property one byte too long. |
 
 #![no_main]
 
 use bytes::BytesMut;
 use mqtt5_flow::wire::{Decoded, MaxSize, Packet, decode};
-use mqtt5_flow::{AckKind, PacketId, ReceiveMaximum};
+use mqtt5_flow::{AckKind, PacketId, Property, ReceiveMaximum};
 use rumqttc::v5::mqttbytes::v5::Packet as Theirs;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
@@ -18,7 +19,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     while let Ok(Decoded::Complete { value, used }) = decode(rest, MaxSize::ANY) {
         let (bytes, later) = rest.split_at(used);
         rest = later;
-        if matches!(value, Packet::Other(_)) {
+        if matches!(value, Packet::Other(_)) || has_subscription_identifier(value) {
             continue;
         }
         let mut written = Vec::new();
@@ -31,6 +32,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         }
     }
 });
+
+fn has_subscription_identifier(packet: Packet) -> bool {
+    let is_one = |property| matches!(property, Property::SubscriptionIdentifier(_));
+    matches!(packet, Packet::Publish(publish) if publish.properties.iter().any(is_one))
+}
 
 fn is_known_refusal(bytes: &[u8]) -> bool {
     matches!(bytes, [0xe0, 0 | 1, ..])
