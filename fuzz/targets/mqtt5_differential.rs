@@ -5,6 +5,7 @@
 //! |---|---|
 //! | It accepts much that we refuse: Receive Maximum 0, repeated properties, wildcards and bad UTF-8 in a topic, reserved flags. | Sections 2.1.3, 3.1.2.11.3 and 3.3.2.1 forbid them. |
 //! | It refuses a DISCONNECT that ends before its property length. | Section 3.14.2.2.1 allows it. |
+//! | It refuses reason code 0x8C in a DISCONNECT. | Section 2.4 lists it, and section 3.14.2.1 does not. |
 //! | It can take properties after a Subscription Identifier for payload. | It counts that property one byte too long. |
 
 #![no_main]
@@ -27,7 +28,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         for bytes in [bytes, &written] {
             match Theirs::read(&mut BytesMut::from(bytes), None) {
                 Ok(theirs) => assert!(agree(value, &theirs), "{value:?} is not {theirs:?}"),
-                Err(error) => assert!(is_known_refusal(bytes), "{value:?}: {error:?}"),
+                Err(error) => assert!(is_known_refusal(value, bytes), "{value:?}: {error:?}"),
             }
         }
     }
@@ -38,8 +39,8 @@ fn has_subscription_identifier(packet: Packet) -> bool {
     matches!(packet, Packet::Publish(publish) if publish.properties.iter().any(is_one))
 }
 
-fn is_known_refusal(bytes: &[u8]) -> bool {
-    matches!(bytes, [0xe0, 0 | 1, ..])
+fn is_known_refusal(packet: Packet, bytes: &[u8]) -> bool {
+    matches!(packet, Packet::Disconnect(it) if bytes.len() <= 3 || it.reason_code.to_wire() == 0x8c)
 }
 
 #[rustfmt::skip]

@@ -3,78 +3,22 @@
 //! Whatever the order of [`Action`]s, the relay stays within its bound, nobody sees a violation,
 //! the producer hears only outcomes that the consumer gave, and nothing stalls.
 
+#[path = "legs.rs"]
+pub mod legs;
+
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::num::NonZeroU32;
 
-use amqp091_qos::Dialect;
 use arbitrary::{Arbitrary, Unstructured};
+use flow_conformance::Window;
 use flow_conformance::relay::{Admission, Config, Overrun, Relay, Token, Unwindowed};
 use flow_conformance::window::{
-    Delivery, DeliveryId, Endpoint, Event, Outcome, Receiver, Sender, SettleError, amqp10, amqp091,
-    mqtt5,
+    Delivery, DeliveryId, Endpoint, Event, Outcome, Receiver, Sender, SettleError,
 };
-use flow_conformance::{Fixed, Window};
 
-/// Enough for the widest window here.
-type Slots = Fixed<4>;
+use legs::{Amqp10, Amqp091, Leg, Mqtt5, Slots};
+
 type Message = u8;
-
-/// A protocol's two ends.
-pub trait Leg: Clone + std::fmt::Debug + Eq + std::hash::Hash + Send + Sync + 'static {
-    type Frame: Plain;
-    type Sender: Plain + Sender<Frame<'static> = Self::Frame>;
-    type Receiver: Plain + Receiver<Frame<'static> = Self::Frame>;
-    fn ends() -> (Self::Sender, Self::Receiver);
-}
-
-pub trait Plain: Clone + std::fmt::Debug + Eq + std::hash::Hash + Send + Sync + 'static {}
-impl<T: Clone + std::fmt::Debug + Eq + std::hash::Hash + Send + Sync + 'static> Plain for T {}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Amqp10;
-
-impl Leg for Amqp10 {
-    type Frame = amqp10_flow::wire::Performative<'static>;
-    type Sender = amqp10::Sender<Slots>;
-    type Receiver = amqp10::Receiver<Slots>;
-    fn ends() -> (Self::Sender, Self::Receiver) {
-        let at_the_wrap = amqp10_flow::Serial::new(u32::MAX - 1);
-        (
-            amqp10::Sender::starting_at(at_the_wrap),
-            amqp10::Receiver::new(),
-        )
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Mqtt5;
-
-impl Leg for Mqtt5 {
-    type Frame = mqtt5_flow::wire::Packet<'static>;
-    type Sender = mqtt5::Sender<Slots>;
-    type Receiver = mqtt5::Receiver<Slots>;
-    fn ends() -> (Self::Sender, Self::Receiver) {
-        (
-            mqtt5::Sender::new(mqtt5::Role::Server),
-            mqtt5::Receiver::new(mqtt5::Role::Client),
-        )
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Amqp091;
-
-impl Leg for Amqp091 {
-    type Frame = amqp091_qos::wire::Method<'static>;
-    type Sender = amqp091::Sender<Slots>;
-    type Receiver = amqp091::Receiver<Slots>;
-    fn ends() -> (Self::Sender, Self::Receiver) {
-        (
-            amqp091::Sender::new(Dialect::RABBITMQ),
-            amqp091::Receiver::new(Dialect::RABBITMQ),
-        )
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Arbitrary)]
 pub enum Action {
@@ -249,12 +193,12 @@ impl<U: Leg, D: Leg> World<U, D> {
             self.upstream.forward.push_back((frame, None));
         }
         while let Some(frame) = self.consumer.poll_frame() {
-            self.downstream.back.push_back(frame);
+            self.downstream.back.push_back(D::carry_back(frame));
         }
         loop {
             if let Some(frame) = self.relay.upstream_due() {
                 self.relay.sent_upstream(&frame).unwrap();
-                self.upstream.back.push_back(frame);
+                self.upstream.back.push_back(U::carry_back(frame));
             } else if let Some((frame, token)) = self.relay.downstream_due() {
                 self.relay
                     .sent_downstream(&frame, |_| panic!("released before it was settled"))

@@ -1,0 +1,30 @@
+name: Fuzz
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+permissions:
+  contents: read
+
+jobs:
+  fuzz:
+    runs-on: ubuntu-latest
+    timeout-minutes: 300
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/cache/restore@v4
+        with:
+          path: fuzz/corpus
+          key: corpus-${{ github.run_id }}
+          restore-keys: corpus-
+      - run: .ci/fuzz 900
+      - if: always()
+        uses: actions/cache/save@v4
+        with:
+          path: fuzz/corpus
+          key: corpus-${{ github.run_id }}
+      - if: failure()
+        uses: actions/upload-artifact@v4
+        with:
+          name: failing-inputs
+          path: fuzz/artifacts

@@ -1,0 +1,95 @@
+//! Gives a subject to stateright, which tries every order of its actions.
+
+use std::fmt::Debug;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use stateright::{Checker, Model, Property};
+
+use crate::relay::legs::Plain;
+
+/// Something that panics when a promise breaks.
+pub trait Subject: Plain {
+    type Action: Copy + Debug + PartialEq + Send + Sync;
+
+    /// These come to an end, as the messages run out.
+    const ROUTINE: &[Self::Action];
+    /// These could go on for ever, so a run has only so many.
+    const UPSETS: &[Self::Action];
+
+    fn take(&mut self, action: Self::Action);
+
+    /// Checks a state that no routine action changes.
+    fn at_rest(&self);
+}
+
+/// How many states are reachable, or the shortest way to break a promise.
+pub fn explore<S: Subject>(starts: impl Into<Vec<S>>, upsets: u8) -> Result<usize, String> {
+    let starts = starts.into();
+    let checker = Exploration { starts, upsets }.checker().spawn_bfs().join();
+    match checker.discovery(PROMISES) {
+        None => Ok(checker.unique_state_count()),
+        Some(path) => {
+            let reason = path.last_state().clone().unwrap_err();
+            Err(format!("{reason}\nafter {:?}", path.into_actions()))
+        }
+    }
+}
+
+const PROMISES: &str = "no promise is broken";
+
+struct Exploration<S> {
+    starts: Vec<S>,
+    upsets: u8,
+}
+
+impl<S: Subject> Model for Exploration<S> {
+    /// The subject and the upsets left, or what broke.
+    type State = Result<(S, u8), String>;
+    type Action = S::Action;
+
+    fn init_states(&self) -> Vec<Self::State> {
+        self.starts
+            .iter()
+            .map(|start| Ok((start.clone(), self.upsets)))
+            .collect()
+    }
+
+    fn actions(&self, state: &Self::State, actions: &mut Vec<S::Action>) {
+        if let Ok((_, upsets)) = state {
+            actions.extend(S::ROUTINE);
+            actions.extend(S::UPSETS.iter().filter(|_| *upsets > 0));
+        }
+    }
+
+    fn next_state(&self, state: &Self::State, action: S::Action) -> Option<Self::State> {
+        let (before, upsets) = state.as_ref().ok()?;
+        let step = AssertUnwindSafe(|| {
+            let after = moved(before, action)?;
+            // A routine action that breaks a promise is found in its own turn.
+            let stays = |&action| {
+                catch_unwind(AssertUnwindSafe(|| moved(&after, action).is_none())).unwrap_or(false)
+            };
+            if S::ROUTINE.iter().all(stays) {
+                after.at_rest();
+            }
+            Some((after, upsets - u8::from(S::UPSETS.contains(&action))))
+        });
+        let result = catch_unwind(step).map_err(|panic| match panic.downcast_ref::<&str>() {
+            Some(reason) => reason.to_string(),
+            None => *panic.downcast().unwrap(),
+        });
+        result.transpose()
+    }
+
+    fn properties(&self) -> Vec<Property<Self>> {
+        vec![Property::always(PROMISES, |_, state: &Self::State| {
+            state.is_ok()
+        })]
+    }
+}
+
+fn moved<S: Subject>(before: &S, action: S::Action) -> Option<S> {
+    let mut after = before.clone();
+    after.take(action);
+    (after != *before).then_some(after)
+}
