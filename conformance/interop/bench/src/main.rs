@@ -1,0 +1,50 @@
+//! `bench measure [FILTER]` runs the benchmarks, and `bench report [--json]` prints the ratios.
+//! `.ci/bench` does both.
+
+mod amqp091;
+mod amqp10;
+mod codecs;
+mod machines;
+mod mqtt5;
+mod report;
+
+use std::path::Path;
+use std::time::Duration;
+
+use criterion::Criterion;
+
+/// What our implementation is called among the peers.
+const OURS: &str = "ours";
+
+fn main() {
+    let results = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/criterion");
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["measure"] => measure(&results, ""),
+        ["measure", filter] => measure(&results, filter),
+        ["report"] => report::table(&results),
+        ["report", "--json"] => report::json(&results),
+        _ => {
+            eprintln!("usage: bench measure [FILTER] | bench report [--json]");
+            std::process::exit(2);
+        }
+    }
+}
+
+fn measure(results: &Path, filter: &str) {
+    // No figure of an earlier run may reach the report.
+    if results.exists() {
+        std::fs::remove_dir_all(results).unwrap();
+    }
+    let mut criterion = Criterion::default()
+        .output_directory(results)
+        .with_filter(filter)
+        .warm_up_time(Duration::from_millis(200))
+        .measurement_time(Duration::from_millis(700))
+        .sample_size(40)
+        .nresamples(2000);
+    for protocol in [amqp10::protocol(), mqtt5::protocol(), amqp091::protocol()] {
+        protocol.measure(&mut criterion);
+    }
+    machines::measure(&mut criterion);
+}

@@ -1,0 +1,77 @@
+//! Reads criterion's results, and compares ours with the fastest peer's.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::OURS;
+use crate::machines::WINDOWS;
+
+/// The median nanoseconds for one frame or cycle, by operation and case, and then by who ran it.
+type Times = BTreeMap<(String, String), BTreeMap<String, f64>>;
+
+fn read(results: &Path) -> Times {
+    let children = |folder: &Path| {
+        folder
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .map(|it| it.unwrap().path())
+    };
+    let mut times = Times::new();
+    for run in children(results).flat_map(|group| children(&group)) {
+        let file = |name| {
+            serde_json::from_slice::<Value>(&std::fs::read(run.join(name)).unwrap()).unwrap()
+        };
+        let (about, estimates) = (file("new/benchmark.json"), file("new/estimates.json"));
+        let (op, case) = about["group_id"].as_str().unwrap().split_once(' ').unwrap();
+        let frames = about["throughput"]["Elements"].as_f64().unwrap_or(1.0);
+        let time = estimates["median"]["point_estimate"].as_f64().unwrap() / frames;
+        let who = about["function_id"].as_str().unwrap();
+        times
+            .entry((op.into(), case.into()))
+            .or_default()
+            .insert(who.into(), time);
+    }
+    times
+}
+
+/// The operation, the case, our time, and the fastest peer with its time.
+fn contests(times: &Times) -> impl Iterator<Item = (&str, &str, f64, &str, f64)> {
+    times.iter().filter_map(|((op, case), times)| {
+        let peers = times.iter().filter(|(who, _)| *who != OURS);
+        let (peer, theirs) = peers.min_by(|a, b| a.1.total_cmp(b.1))?;
+        Some((&**op, &**case, *times.get(OURS)?, &**peer, *theirs))
+    })
+}
+
+pub fn json(results: &Path) {
+    let times = read(results);
+    let rows = contests(&times).map(|(op, case, ours, peer, theirs)| {
+        json!({ "case": case, "op": op, "ours_ns": ours, "peer": peer, "peer_ns": theirs })
+    });
+    println!("{:#}", Value::from_iter(rows));
+}
+
+pub fn table(results: &Path) {
+    let times = read(results);
+    println!(
+        "{:28}{:>9}  {:20}{:>9}{:>8}",
+        "Work", "Ours, ns", "Fastest peer", "Its ns", "Ratio"
+    );
+    for (op, case, ours, peer, theirs) in contests(&times) {
+        let (work, ratio) = (format!("{op} {case}"), theirs / ours);
+        println!("{work:28}{ours:9.1}  {peer:20}{theirs:9.1}{ratio:7.1}x");
+    }
+    let [narrow, wide] = WINDOWS.map(|window| window.to_string());
+    println!(
+        "\n{:28}{narrow:>9}{wide:>9}{:>8}",
+        "Cycle, ns, at window", "Cost"
+    );
+    for ((_, machine), times) in &times {
+        if let (Some(narrow), Some(wide)) = (times.get(&narrow), times.get(&wide)) {
+            println!("{machine:28}{narrow:9.1}{wide:9.1}{:7.2}x", wide / narrow);
+        }
+    }
+}
