@@ -1,6 +1,6 @@
 //! `flowcheck simulate`: what a window does to a workload, in virtual time.
 //!
-//! A [`file`] gives settings, [`keys`] reads them into a [`Scenario`], the [`engine`] runs that once
+//! A [`file`](mod@file) gives settings, [`keys`] reads them into a [`Scenario`], the [`engine`] runs that once
 //! for each window, and [`text`] and [`plot`] show the [`report`].
 
 mod engine;
