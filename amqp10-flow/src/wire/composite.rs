@@ -64,7 +64,7 @@ impl<'a> Fields<'a> {
     pub(super) fn optional<T>(
         &mut self,
         field: &'static str,
-        parser: impl FnOnce(&'a [u8]) -> Parsed<'a, T>,
+        parser: impl Fn(&'a [u8]) -> Parsed<'a, T>,
     ) -> Result<Option<T>, DecodeError> {
         let (rest, value) = match self.input {
             [] => return Ok(None),
@@ -83,7 +83,7 @@ impl<'a> Fields<'a> {
     pub(super) fn mandatory<T>(
         &mut self,
         field: &'static str,
-        parser: impl FnOnce(&'a [u8]) -> Parsed<'a, T>,
+        parser: impl Fn(&'a [u8]) -> Parsed<'a, T>,
     ) -> Result<T, DecodeError> {
         self.optional(field, parser)?.ok_or(Kind::Missing.at(field))
     }
@@ -92,24 +92,36 @@ impl<'a> Fields<'a> {
     pub(super) fn or_default<T: Default>(
         &mut self,
         field: &'static str,
-        parser: impl FnOnce(&'a [u8]) -> Parsed<'a, T>,
+        parser: impl Fn(&'a [u8]) -> Parsed<'a, T>,
     ) -> Result<T, DecodeError> {
         self.optional(field, parser).map(Option::unwrap_or_default)
     }
 
     /// Passes over any fields beyond the known ones, and checks the list's count.
     #[inline(always)]
-    pub(super) fn finish(mut self, name: &'static str) -> Result<(), DecodeError> {
-        while !self.input.is_empty() {
-            self.optional(name, any)?;
+    pub(super) fn finish(self, name: &'static str) -> Result<(), DecodeError> {
+        if self.is_finished() {
+            Ok(())
+        } else {
+            Self::skip(self.input, self.count, name)
         }
-        match self.count {
+    }
+
+    /// It takes the parts, so that `Fields` needs no address and can stay in registers.
+    #[cold]
+    fn skip(input: &'a [u8], count: u32, name: &'static str) -> Result<(), DecodeError> {
+        let mut fields = Self { input, count };
+        while !fields.input.is_empty() {
+            fields.optional(name, any)?;
+        }
+        match fields.count {
             0 => Ok(()),
             _ => Err(Kind::BadCount.at(name)),
         }
     }
 
     /// Whether exactly the fields that the count promised have been read.
+    #[inline]
     pub(super) const fn is_finished(&self) -> bool {
         self.input.is_empty() && self.count == 0
     }

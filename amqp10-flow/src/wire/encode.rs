@@ -124,7 +124,7 @@ const fn illegal<T>(field: &'static str, reason: &'static str) -> Result<T, Enco
 }
 
 /// The rules that the values' types do not enforce.
-#[inline]
+#[inline(always)]
 fn check(performative: &Performative<'_>) -> Result<(), EncodeError> {
     match performative {
         // Section 2.7.3.

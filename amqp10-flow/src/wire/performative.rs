@@ -14,7 +14,7 @@ use crate::{
 pub(super) fn begin(mut fields: Fields<'_>) -> Result<Begin<'_>, DecodeError> {
     let begin = Begin {
         remote_channel: fields.optional("begin.remote-channel", ushort)?,
-        next_outgoing_id: fields.mandatory("begin.next-outgoing-id", serial)?,
+        next_outgoing_id: Serial::new(fields.mandatory("begin.next-outgoing-id", uint)?),
         incoming_window: fields.mandatory("begin.incoming-window", uint)?,
         outgoing_window: fields.mandatory("begin.outgoing-window", uint)?,
         handle_max: Handle(
@@ -33,7 +33,7 @@ pub(super) fn begin(mut fields: Fields<'_>) -> Result<Begin<'_>, DecodeError> {
 pub(super) fn attach(mut fields: Fields<'_>) -> Result<Attach<'_>, DecodeError> {
     let attach = Attach {
         name: fields.mandatory("attach.name", string)?,
-        handle: fields.mandatory("attach.handle", handle)?,
+        handle: Handle(fields.mandatory("attach.handle", uint)?),
         role: fields.mandatory("attach.role", role)?,
         snd_settle_mode: fields.or_default("attach.snd-settle-mode", snd_settle_mode)?,
         rcv_settle_mode: fields.or_default("attach.rcv-settle-mode", rcv_settle_mode)?,
@@ -41,7 +41,9 @@ pub(super) fn attach(mut fields: Fields<'_>) -> Result<Attach<'_>, DecodeError> 
         target: fields.optional("attach.target", |input| terminus(code::TARGET, input))?,
         unsettled: fields.optional("attach.unsettled", map)?,
         incomplete_unsettled: fields.or_default("attach.incomplete-unsettled", boolean)?,
-        initial_delivery_count: fields.optional("attach.initial-delivery-count", serial)?,
+        initial_delivery_count: fields
+            .optional("attach.initial-delivery-count", uint)?
+            .map(Serial::new),
         max_message_size: fields.optional("attach.max-message-size", ulong)?,
         offered_capabilities: fields.optional("attach.offered-capabilities", symbols)?,
         desired_capabilities: fields.optional("attach.desired-capabilities", symbols)?,
@@ -54,12 +56,16 @@ pub(super) fn attach(mut fields: Fields<'_>) -> Result<Attach<'_>, DecodeError> 
 #[inline(always)]
 pub(super) fn flow(mut fields: Fields<'_>) -> Result<Flow<'_>, DecodeError> {
     let flow = Flow {
-        next_incoming_id: fields.optional("flow.next-incoming-id", serial)?,
+        next_incoming_id: fields
+            .optional("flow.next-incoming-id", uint)?
+            .map(Serial::new),
         incoming_window: fields.mandatory("flow.incoming-window", uint)?,
-        next_outgoing_id: fields.mandatory("flow.next-outgoing-id", serial)?,
+        next_outgoing_id: Serial::new(fields.mandatory("flow.next-outgoing-id", uint)?),
         outgoing_window: fields.mandatory("flow.outgoing-window", uint)?,
-        handle: fields.optional("flow.handle", handle)?,
-        delivery_count: fields.optional("flow.delivery-count", serial)?,
+        handle: fields.optional("flow.handle", uint)?.map(Handle),
+        delivery_count: fields
+            .optional("flow.delivery-count", uint)?
+            .map(Serial::new),
         link_credit: fields
             .optional("flow.link-credit", uint)?
             .map(LinkCredit::from_wire),
@@ -78,8 +84,10 @@ pub(super) fn transfer<'a>(
     payload: &'a [u8],
 ) -> Result<Transfer<'a>, DecodeError> {
     let transfer = Transfer {
-        handle: fields.mandatory("transfer.handle", handle)?,
-        delivery_id: fields.optional("transfer.delivery-id", serial)?,
+        handle: Handle(fields.mandatory("transfer.handle", uint)?),
+        delivery_id: fields
+            .optional("transfer.delivery-id", uint)?
+            .map(Serial::new),
         delivery_tag: fields.optional("transfer.delivery-tag", delivery_tag)?,
         message_format: fields.optional("transfer.message-format", uint)?,
         settled: fields.optional("transfer.settled", boolean)?,
@@ -99,8 +107,8 @@ pub(super) fn transfer<'a>(
 pub(super) fn disposition(mut fields: Fields<'_>) -> Result<Disposition<'_>, DecodeError> {
     let disposition = Disposition {
         role: fields.mandatory("disposition.role", role)?,
-        first: fields.mandatory("disposition.first", serial)?,
-        last: fields.optional("disposition.last", serial)?,
+        first: Serial::new(fields.mandatory("disposition.first", uint)?),
+        last: fields.optional("disposition.last", uint)?.map(Serial::new),
         settled: fields.or_default("disposition.settled", boolean)?,
         state: fields.optional("disposition.state", delivery_state)?,
         batchable: fields.or_default("disposition.batchable", boolean)?,
@@ -111,7 +119,7 @@ pub(super) fn disposition(mut fields: Fields<'_>) -> Result<Disposition<'_>, Dec
 
 pub(super) fn detach(mut fields: Fields<'_>) -> Result<Detach<'_>, DecodeError> {
     let detach = Detach {
-        handle: fields.mandatory("detach.handle", handle)?,
+        handle: Handle(fields.mandatory("detach.handle", uint)?),
         closed: fields.or_default("detach.closed", boolean)?,
         error: fields.optional("detach.error", error_info)?,
     };
@@ -162,16 +170,6 @@ pub(super) fn delivery_state(input: &[u8]) -> Parsed<'_, DeliveryState<'_>> {
         }),
         _ => described(input).map(|(rest, other)| (rest, DeliveryState::Other(other))),
     }
-}
-
-#[inline(always)]
-fn serial(input: &[u8]) -> Parsed<'_, Serial> {
-    uint(input).map(|(rest, number)| (rest, Serial::new(number)))
-}
-
-#[inline(always)]
-fn handle(input: &[u8]) -> Parsed<'_, Handle> {
-    uint(input).map(|(rest, number)| (rest, Handle(number)))
 }
 
 #[inline]

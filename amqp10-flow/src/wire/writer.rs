@@ -58,10 +58,11 @@ impl Value for u16 {
 impl Value for u32 {
     #[inline(always)]
     fn write(&self, out: &mut impl Sink) {
-        match self.to_be_bytes() {
-            [0, 0, 0, 0] => out.put(&[code::UINT0]),
-            [0, 0, 0, small] => out.put(&[code::UINT8, small]),
-            [a, b, c, d] => out.put(&[code::UINT32, a, b, c, d]),
+        let [a, b, c, d] = self.to_be_bytes();
+        match u8::try_from(*self) {
+            Ok(0) => out.put(&[code::UINT0]),
+            Ok(small) => out.put(&[code::UINT8, small]),
+            Err(_) => out.put(&[code::UINT32, a, b, c, d]),
         }
     }
 }

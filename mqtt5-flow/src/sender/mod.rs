@@ -11,7 +11,7 @@ pub use step::{Progress, Resend};
 use crate::{
     Ack, AckKind, Blocked, Delivery, Misuse, PacketId, QoS, ReceiveMaximum, SendError, SendQuota,
     Storage, Violation, ViolationKind,
-    table::{Entry, PushError, Queue, Table},
+    table::{PushError, Queue, Table},
 };
 
 /// One direction's sender, in a client or a server: the send quota, with each identifier followed
@@ -189,7 +189,10 @@ impl<S: Storage> Sender<S> {
     /// which it does not report here.
     #[inline]
     pub fn on_ack(&mut self, ack: &Ack<'_>) -> Result<Progress, Violation> {
-        let entry = self.answered_by(ack).map_err(Violation::new)?;
+        let entry = self.peer_limit().and(self.table.get(ack.packet_id));
+        let Some(entry) = entry.filter(|entry| entry.state.awaits(ack.kind)) else {
+            return Err(self.stray(ack.kind, ack.packet_id));
+        };
         if !ack.returns_quota() {
             // As the newest, so that PUBRELs keep the order of their PUBRECs (MQTT-4.6.0-4).
             self.table.requeue(entry, Step::PubrelDue);
@@ -281,26 +284,17 @@ impl<S: Storage> Sender<S> {
         Ok(())
     }
 
-    #[inline]
-    fn answered_by(&self, ack: &Ack<'_>) -> Result<Entry<Step>, ViolationKind> {
-        let (ack, packet_id) = (ack.kind, ack.packet_id);
-        if self.peer_limit().is_none() {
-            return Err(ViolationKind::AckBeforeConnack);
-        }
-        let entry = self
-            .table
-            .get(packet_id)
-            .ok_or(ViolationKind::UnknownAck { ack, packet_id })?;
-        match (entry.state, ack) {
-            (Step::AwaitPuback, AckKind::Puback)
-            | (Step::AwaitPubrec, AckKind::Pubrec)
-            | (Step::AwaitPubcomp, AckKind::Pubcomp) => Ok(entry),
-            (Step::ResendQos1 | Step::ResendQos2 | Step::ResendPubrel, _) => {
-                Err(ViolationKind::StaleAck { ack, packet_id })
+    /// Why no exchange awaits this acknowledgement.
+    #[cold]
+    fn stray(&self, ack: AckKind, packet_id: PacketId) -> Violation {
+        Violation::new(match self.table.get(packet_id).map(|entry| entry.state) {
+            _ if self.peer_limit().is_none() => ViolationKind::AckBeforeConnack,
+            None | Some(Step::Request) => ViolationKind::UnknownAck { ack, packet_id },
+            Some(Step::ResendQos1 | Step::ResendQos2 | Step::ResendPubrel) => {
+                ViolationKind::StaleAck { ack, packet_id }
             }
-            (Step::Request, _) => Err(ViolationKind::UnknownAck { ack, packet_id }),
-            _ => Err(ViolationKind::WrongAck { ack, packet_id }),
-        }
+            Some(_) => ViolationKind::WrongAck { ack, packet_id },
+        })
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Where an outgoing exchange stands.
 
 use crate::{
-    Delivery, PacketId,
+    AckKind, Delivery, PacketId,
     session::Stored,
     table::{Queue, State},
 };
@@ -23,6 +23,16 @@ pub(super) enum Step {
 }
 
 impl Step {
+    #[inline]
+    pub const fn awaits(self, ack: AckKind) -> bool {
+        matches!(
+            (self, ack),
+            (Self::AwaitPuback, AckKind::Puback)
+                | (Self::AwaitPubrec, AckKind::Pubrec)
+                | (Self::AwaitPubcomp, AckKind::Pubcomp)
+        )
+    }
+
     /// The step once the connection has ended. Requests are not resent (MQTT-4.4.0-1).
     pub const fn carried(self) -> Option<Self> {
         match self {

@@ -33,14 +33,37 @@ fn set<T: State>(slots: &mut [Slot<T>], place: Place, to: Link) {
     }
 }
 
+#[inline]
+fn root(mask: u16, id: u16) -> Place {
+    let bucket = id & mask;
+    Place {
+        slot: bucket >> 1,
+        link: ROOT | u8::from(bucket & 1 == 1),
+    }
+}
+
+/// Gives slot `at` the identifier `id` if it is alone in the bucket of `id`, where no link changes.
+#[inline]
+pub(super) fn rename<T: State>(slots: &mut [Slot<T>], mask: u16, at: Link, id: u16) -> bool {
+    let is_root = get(slots, root(mask, id)) == at;
+    match slots.get_mut(usize::from(at)) {
+        Some(
+            slot @ Slot {
+                links: [NIL, NIL, ..],
+                ..
+            },
+        ) if is_root => {
+            slot.id = id;
+            true
+        }
+        _ => false,
+    }
+}
+
 /// The slot that holds `id`, or `NIL`, and the place that links to it or would.
 #[inline]
 pub(super) fn locate<T: State>(slots: &[Slot<T>], mask: u16, id: u16) -> (Place, Link) {
-    let bucket = id & mask;
-    let mut place = Place {
-        slot: bucket >> 1,
-        link: ROOT | u8::from(bucket & 1 == 1),
-    };
+    let mut place = root(mask, id);
     let mut path = id;
     loop {
         let link = get(slots, place);

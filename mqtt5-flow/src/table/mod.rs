@@ -148,6 +148,16 @@ impl<T: State, S: Storage> Table<T, S> {
     /// Adds `id` as the newest entry.
     #[inline]
     pub fn push(&mut self, id: PacketId, state: T) -> Result<(), PushError<T>> {
+        // With consecutive identifiers, the next vacant slot is the one that `id` belongs in.
+        let stays_roomy = self.len < self.ring_len.saturating_sub(1);
+        if stays_roomy && index::rename(self.slots.as_mut(), self.mask, self.end, id.to_wire()) {
+            self.occupy(self.end, state);
+            return Ok(());
+        }
+        self.push_anywhere(id, state)
+    }
+
+    fn push_anywhere(&mut self, id: PacketId, state: T) -> Result<(), PushError<T>> {
         if self.len == self.ring_len {
             self.grow();
         }

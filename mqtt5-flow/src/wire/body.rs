@@ -54,6 +54,7 @@ fn last_properties(allowed: IdSet, input: &[u8]) -> Result<Found<'_>, Fault> {
 
 #[inline]
 pub(super) fn delivery(qos: QoS) -> impl Fn(&[u8]) -> Parsed<'_, Delivery> {
+    #[inline(always)]
     move |input| match qos {
         QoS::AtMostOnce => Ok((input, Delivery::AtMostOnce)),
         QoS::AtLeastOnce => packet_id.map(Delivery::AtLeastOnce).parse_complete(input),
@@ -102,6 +103,7 @@ fn disconnect(body: &[u8]) -> Result<Disconnect<'_>, Fault> {
     })
 }
 
+#[inline(always)]
 fn connack(body: &[u8]) -> Result<Connack<'_>, Fault> {
     // Before version 5 a CONNACK has no properties, and a return code of 0 to 5.
     if let [0 | 1, 0..=5] = body {
@@ -126,6 +128,7 @@ fn connack(body: &[u8]) -> Result<Connack<'_>, Fault> {
     Ok(connack)
 }
 
+#[inline(always)]
 fn connect(body: &[u8]) -> Result<Connect<'_>, Fault> {
     let (rest, ((), flags, keep_alive)) =
         (protocol, connect_flags, two_bytes(Field::KeepAlive)).parse_complete(body)?;

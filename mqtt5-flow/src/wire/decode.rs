@@ -7,6 +7,7 @@ use super::{
     primitive::{length, varint},
     sink::sum,
 };
+use crate::{Ack, PacketId};
 
 /// Reads the packet at the start of `input`.
 ///
@@ -16,6 +17,30 @@ use super::{
 /// past it, take its length from [`decode_outline`](super::decode_outline).
 #[inline]
 pub fn decode(input: &[u8], max: MaxSize) -> Result<Decoded<Packet<'_>>, DecodeError> {
+    if let Some(ack) = bare_ack(input, max) {
+        return Ok(Decoded::Complete {
+            value: Packet::Ack(ack),
+            used: 4,
+        });
+    }
+    any_packet(input, max)
+}
+
+/// An acknowledgement in its shortest form (3.4.2.1), as half of all packets are.
+#[inline]
+fn bare_ack(input: &[u8], max: MaxSize) -> Option<Ack<'static>> {
+    let (&[first_byte, 2, high, low, ..], MaxSize(4..)) = (input, max) else {
+        return None;
+    };
+    let packet_type =
+        PacketType::of_first_byte(first_byte).filter(|it| it.first_byte() == first_byte)?;
+    Some(Ack::new(
+        packet_type.ack_kind()?,
+        PacketId::from_wire(u16::from_be_bytes([high, low]))?,
+    ))
+}
+
+fn any_packet(input: &[u8], max: MaxSize) -> Result<Decoded<Packet<'_>>, DecodeError> {
     let whole = Header::read_strictly(input, max).and_then(|header| Ok((header, header.body()?)));
     match whole {
         Ok((header, body)) => {

@@ -46,7 +46,7 @@ impl Packet<'_> {
 }
 
 /// Writes a fixed header and then a body of `len` bytes.
-#[inline]
+#[inline(always)]
 fn frame<S: Sink>(mut out: S, first_byte: u8, len: usize, body: impl FnOnce(&mut S)) -> Written {
     let Ok(remaining @ ..=VARINT_MAX) = u32::try_from(len) else {
         return Err(EncodeError::too_large(Field::RemainingLength));

@@ -13,7 +13,7 @@ use crate::QoS;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct MaxSize(u32);
+pub struct MaxSize(pub(super) u32);
 
 impl MaxSize {
     /// No limit but the protocol's own, which is 256 MiB.

@@ -77,7 +77,7 @@ impl Other<'_> {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum PacketType {
     /// 1: a client asks to connect.
-    Connect,
+    Connect = 1,
     /// 2: the answer to CONNECT.
     Connack,
     /// 3: a message.
@@ -134,24 +134,16 @@ impl PacketType {
 
     /// The first byte with the flags that 2.1.3 fixes. PUBLISH adds flags of its own.
     #[inline]
+    #[expect(
+        clippy::as_conversions,
+        reason = "the discriminant is the type's number"
+    )]
     pub(super) const fn first_byte(self) -> u8 {
-        match self {
-            Self::Connect => 0x10,
-            Self::Connack => 0x20,
-            Self::Publish => 0x30,
-            Self::Puback => 0x40,
-            Self::Pubrec => 0x50,
-            Self::Pubrel => 0x62,
-            Self::Pubcomp => 0x70,
-            Self::Subscribe => 0x82,
-            Self::Suback => 0x90,
-            Self::Unsubscribe => 0xA2,
-            Self::Unsuback => 0xB0,
-            Self::Pingreq => 0xC0,
-            Self::Pingresp => 0xD0,
-            Self::Disconnect => 0xE0,
-            Self::Auth => 0xF0,
-        }
+        let flags = match self {
+            Self::Pubrel | Self::Subscribe | Self::Unsubscribe => 0x02,
+            _ => 0,
+        };
+        (self as u8) << 4 | flags
     }
 
     #[inline]

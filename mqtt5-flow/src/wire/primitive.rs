@@ -93,6 +93,7 @@ pub(super) fn text(field: Field) -> impl Fn(&[u8]) -> Parsed<'_, &str> {
 
 #[inline]
 pub(super) fn topic(field: Field) -> impl Fn(&[u8]) -> Parsed<'_, &str> {
+    #[inline(always)]
     move |input| {
         let (rest, topic) = utf8(field, input)?;
         rules::topic(field, topic)?;

@@ -108,7 +108,7 @@ pub(super) fn will_topic(topic: &str) -> Result<(), Fault> {
 }
 
 /// MQTT-3.2.2-8, MQTT-3.2.2-6
-#[inline]
+#[inline(always)]
 pub(super) fn connack(connack: &Connack<'_>) -> Result<(), Fault> {
     let code = connack.reason_code;
     reason(code.fits_connack(), code)?;

@@ -41,7 +41,7 @@ fn measure(results: &Path, filter: &str) {
         .with_filter(filter)
         .warm_up_time(Duration::from_millis(200))
         .measurement_time(Duration::from_millis(700))
-        .sample_size(40)
+        .sample_size(100)
         .nresamples(2000);
     for protocol in [amqp10::protocol(), mqtt5::protocol(), amqp091::protocol()] {
         protocol.measure(&mut criterion);

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::OURS;
 use crate::machines::WINDOWS;
 
-/// The median nanoseconds for one frame or cycle, by operation and case, and then by who ran it.
+/// Nanoseconds for one frame or cycle in the quickest sample, by operation and case, and then by who ran it.
 type Times = BTreeMap<(String, String), BTreeMap<String, f64>>;
 
 fn read(results: &Path) -> Times {
@@ -24,10 +24,12 @@ fn read(results: &Path) -> Times {
         let file = |name| {
             serde_json::from_slice::<Value>(&std::fs::read(run.join(name)).unwrap()).unwrap()
         };
-        let (about, estimates) = (file("new/benchmark.json"), file("new/estimates.json"));
+        let (about, samples) = (file("new/benchmark.json"), file("new/sample.json"));
         let (op, case) = about["group_id"].as_str().unwrap().split_once(' ').unwrap();
         let frames = about["throughput"]["Elements"].as_f64().unwrap_or(1.0);
-        let time = estimates["median"]["point_estimate"].as_f64().unwrap() / frames;
+        let column = |name: &str| samples[name].as_array().unwrap().iter().filter_map(Value::as_f64);
+        let times_each = column("times").zip(column("iters")).map(|(time, iters)| time / iters / frames);
+        let time = times_each.fold(f64::INFINITY, f64::min);
         let who = about["function_id"].as_str().unwrap();
         times
             .entry((op.into(), case.into()))

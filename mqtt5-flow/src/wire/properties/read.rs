@@ -36,6 +36,7 @@ impl Found<'_> {
 /// The Property Length and the properties of a packet that may carry `allowed`.
 #[inline]
 pub(in crate::wire) fn properties(allowed: IdSet) -> impl Fn(&[u8]) -> Parsed<'_, Found<'_>> {
+    #[inline(always)]
     move |input| {
         if let [0, rest @ ..] = input {
             return Ok((rest, Found::NONE));

@@ -22,7 +22,7 @@ pub(in crate::wire) struct Measured<'a> {
 }
 
 impl<'a> Measured<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(
         receive_maximum: Option<ReceiveMaximum>,
         others: &'a Properties<'a>,
@@ -62,7 +62,7 @@ impl<'a> Measured<'a> {
         ])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(&self, out: &mut impl Sink) {
         out.varint(self.len);
         if self.is_empty() {
@@ -118,6 +118,7 @@ fn measure(list: &[Property<'_>], allowed: IdSet) -> Result<(usize, IdSet), Enco
     Ok((len, ids))
 }
 
+#[inline(always)]
 fn write(property: &Property<'_>, out: &mut impl Sink) {
     let (id, value) = take_apart(property);
     out.put(&[id]);
