@@ -107,8 +107,13 @@ impl Meter {
         if !core::mem::replace(&mut self.unlimited_noted, true) {
             let Lane { id, name, .. } = &self.lane;
             let (by, at) = (self.lane.sender.peer(), journal.now);
-            let message = format_args!("{name} has no limit: {why}");
-            journal.note(Kind::Unlimited, by, Some(*id), at, message);
+            journal.note(
+                Kind::Unlimited,
+                by,
+                Some(*id),
+                at,
+                format_args!("{name} has no limit: {why}"),
+            );
         }
     }
 
@@ -183,14 +188,19 @@ impl Meter {
         };
         let Spell { gate, length, .. } = worst.longest;
         let (name, receiver) = (&self.lane.name, self.lane.sender.peer());
-        let message = format_args!(
-            "{name} was blocked on {gate} for {}; it was the {receiver}'s move to {}{}",
-            Elapsed(length),
-            remedy(gate),
-            Holder(worst.longest),
-        );
         let (id, at) = (Some(self.lane.id), worst.longest.since);
-        if let Some(note) = journal.note(Kind::Stall, receiver, id, at, message) {
+        if let Some(note) = journal.note(
+            Kind::Stall,
+            receiver,
+            id,
+            at,
+            format_args!(
+                "{name} was blocked on {gate} for {}; it was the {receiver}'s move to {}{}",
+                Elapsed(length),
+                remedy(gate),
+                Holder(worst.longest),
+            ),
+        ) {
             note.count = stalled().map(|each| each.stalls).sum();
             note.section = Some(section(gate).into());
         }

@@ -272,8 +272,10 @@ impl<F: Follower> Connection for Framed<F> {
             (Shortfall::Gap, consequence)
         };
         journal.advance(at);
-        let message = format_args!("{len} bytes from the {from} are missing; {consequence}");
-        journal.fall_short(shortfall, message);
+        journal.fall_short(
+            shortfall,
+            format_args!("{len} bytes from the {from} are missing; {consequence}"),
+        );
     }
 
     fn finish(self: Box<Self>, journal: &mut Journal) -> Protocol {

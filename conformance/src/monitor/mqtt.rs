@@ -110,8 +110,13 @@ impl Follower {
                 "3.2.2.3.3"
             };
             let lane = Some(self.directions.of(from.peer()).meter.lane.id);
-            let message = format_args!("{error}; that direction has no limit to judge");
-            journal.accuse(Kind::IllegalValue, from, lane, Section(section), message);
+            journal.accuse(
+                Kind::IllegalValue,
+                from,
+                lane,
+                Section(section),
+                format_args!("{error}; that direction has no limit to judge"),
+            );
         } else if journal.complete && error.kind() != DecodeErrorKind::UnknownProtocol {
             let malformed = error.code() == ReasonCode::MALFORMED_PACKET;
             let kind = if malformed {
@@ -169,8 +174,13 @@ impl Follower {
                 lane.refused = lane.refused.saturating_add(1);
             }
             Err(misuse) if judged && !direction.resumed => {
-                let message = format_args!("{}: {misuse}", lane.name);
-                journal.accuse(Kind::BadAck, from, Some(lane.id), Section("4.3"), message);
+                journal.accuse(
+                    Kind::BadAck,
+                    from,
+                    Some(lane.id),
+                    Section("4.3"),
+                    format_args!("{}: {misuse}", lane.name),
+                );
             }
             _ => {}
         }
@@ -228,8 +238,13 @@ impl Direction {
             _ => return,
         };
         let (lane, section) = (&self.meter.lane, Section(violation.section()));
-        let message = format_args!("{}: {}", lane.name, violation.kind());
-        journal.accuse(kind, lane.sender, Some(lane.id), section, message);
+        journal.accuse(
+            kind,
+            lane.sender,
+            Some(lane.id),
+            section,
+            format_args!("{}: {}", lane.name, violation.kind()),
+        );
     }
 
     /// The limit lasts as long as the connection, so only the deliveries are forgotten.

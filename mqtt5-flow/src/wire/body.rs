@@ -63,7 +63,7 @@ pub(super) fn delivery(qos: QoS) -> impl Fn(&[u8]) -> Parsed<'_, Delivery> {
 }
 
 #[inline(always)]
-fn publish<'a>(header: &Header<'_>, body: &'a [u8]) -> Result<Publish<'a>, Fault> {
+pub(super) fn publish<'a>(header: &Header<'_>, body: &'a [u8]) -> Result<Publish<'a>, Fault> {
     let qos = header.qos()?;
     let (rest, topic_name) = topic(Field::TopicName)(body)?;
     let (rest, delivery) = delivery(qos)(rest)?;

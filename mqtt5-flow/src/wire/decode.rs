@@ -23,7 +23,24 @@ pub fn decode(input: &[u8], max: MaxSize) -> Result<Decoded<Packet<'_>>, DecodeE
             used: 4,
         });
     }
-    any_packet(input, max)
+    match input
+        .first()
+        .and_then(|byte| PacketType::of_first_byte(*byte))
+    {
+        Some(PacketType::Publish) => publish(input, max),
+        _ => any_packet(input, max),
+    }
+}
+
+/// What [`any_packet`] does for a PUBLISH, without the cost of providing for the others.
+fn publish(input: &[u8], max: MaxSize) -> Result<Decoded<Packet<'_>>, DecodeError> {
+    match Header::read(input, max).and_then(|header| Ok((header, header.body()?))) {
+        Ok((header, body)) => Ok(Decoded::Complete {
+            value: Packet::Publish(body::publish(&header, body)?),
+            used: sum([header.len, body.len()]),
+        }),
+        Err(stop) => stop.into_result(),
+    }
 }
 
 /// An acknowledgement in its shortest form (3.4.2.1), as half of all packets are.

@@ -50,7 +50,10 @@ fn any_below(bytes: &[u8], bound: u8) -> bool {
             != 0
     };
     let Some(last) = bytes.last_chunk() else {
-        return bytes.iter().any(|&byte| byte < bound);
+        return match (bytes.first_chunk(), bytes.last_chunk()) {
+            (Some(&[a, b, c, d]), Some(&[e, f, g, h])) => in_word([a, b, c, d, e, f, g, h]),
+            _ => bytes.iter().any(|&byte| byte < bound),
+        };
     };
     let mut rest = bytes;
     while let Some((word, others)) = rest.split_first_chunk() {

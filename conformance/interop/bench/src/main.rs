@@ -36,15 +36,18 @@ fn measure(results: &Path, filter: &str) {
     if results.exists() {
         std::fs::remove_dir_all(results).unwrap();
     }
-    let mut criterion = Criterion::default()
-        .output_directory(results)
-        .with_filter(filter)
-        .warm_up_time(Duration::from_millis(200))
-        .measurement_time(Duration::from_millis(700))
-        .sample_size(100)
-        .nresamples(2000);
-    for protocol in [amqp10::protocol(), mqtt5::protocol(), amqp091::protocol()] {
-        protocol.measure(&mut criterion);
+    // A shared machine has slow spells of some seconds, so each case gets several short turns.
+    for round in 0..6 {
+        let mut criterion = Criterion::default()
+            .output_directory(&results.join(round.to_string()))
+            .with_filter(filter)
+            .warm_up_time(Duration::from_millis(40))
+            .measurement_time(Duration::from_millis(160))
+            .sample_size(20)
+            .nresamples(1001);
+        for protocol in [amqp10::protocol(), mqtt5::protocol(), amqp091::protocol()] {
+            protocol.measure(&mut criterion);
+        }
+        machines::measure(&mut criterion);
     }
-    machines::measure(&mut criterion);
 }

@@ -20,21 +20,28 @@ fn read(results: &Path) -> Times {
             .map(|it| it.unwrap().path())
     };
     let mut times = Times::new();
-    for run in children(results).flat_map(|group| children(&group)) {
+    let groups = children(results).flat_map(|round| children(&round));
+    for run in groups.flat_map(|group| children(&group)) {
         let file = |name| {
             serde_json::from_slice::<Value>(&std::fs::read(run.join(name)).unwrap()).unwrap()
         };
         let (about, samples) = (file("new/benchmark.json"), file("new/sample.json"));
         let (op, case) = about["group_id"].as_str().unwrap().split_once(' ').unwrap();
         let frames = about["throughput"]["Elements"].as_f64().unwrap_or(1.0);
-        let column = |name: &str| samples[name].as_array().unwrap().iter().filter_map(Value::as_f64);
-        let times_each = column("times").zip(column("iters")).map(|(time, iters)| time / iters / frames);
-        let time = times_each.fold(f64::INFINITY, f64::min);
+        let column = |name: &str| {
+            samples[name]
+                .as_array()
+                .unwrap()
+                .iter()
+                .filter_map(Value::as_f64)
+        };
+        let times_each = column("times")
+            .zip(column("iters"))
+            .map(|(time, iters)| time / iters / frames);
         let who = about["function_id"].as_str().unwrap();
-        times
-            .entry((op.into(), case.into()))
-            .or_default()
-            .insert(who.into(), time);
+        let case = times.entry((op.into(), case.into())).or_default();
+        let best = case.entry(who.into()).or_insert(f64::INFINITY);
+        *best = times_each.fold(*best, f64::min);
     }
     times
 }

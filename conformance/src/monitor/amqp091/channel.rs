@@ -182,13 +182,16 @@ impl Channel {
         if !caveats.is_empty() && shared.dialect.is_some() && self.whole {
             let (number, count) = (self.number, qos.prefetch_count);
             let global = if qos.global { " with global" } else { "" };
-            let message = format_args!(
-                "basic.qos {count}{global} on channel {number} falls short: {caveats}"
-            );
             let at = journal.now;
-            if let Some(note) =
-                journal.note(Kind::IneffectiveLimit, Side::Client, None, at, message)
-            {
+            if let Some(note) = journal.note(
+                Kind::IneffectiveLimit,
+                Side::Client,
+                None,
+                at,
+                format_args!(
+                    "basic.qos {count}{global} on channel {number} falls short: {caveats}"
+                ),
+            ) {
                 note.section = Some("AMQP 0-9-1 basic.qos global".into());
             }
         }
@@ -303,15 +306,24 @@ impl Channel {
             V::TagNotRising { .. } if self.whole => (Kind::IllegalValue, Side::Server),
             _ => return,
         };
-        let section = format_args!("AMQP 0-9-1 {}", violation.section());
         match consumer.map(|consumer| &consumer.meter.lane) {
             Some(lane) => {
-                let message = format_args!("{}: {violation}", lane.name);
-                journal.accuse(kind, by, Some(lane.id), section, message);
+                journal.accuse(
+                    kind,
+                    by,
+                    Some(lane.id),
+                    format_args!("AMQP 0-9-1 {}", violation.section()),
+                    format_args!("{}: {violation}", lane.name),
+                );
             }
             None => {
-                let message = format_args!("channel {}: {violation}", self.number);
-                journal.accuse(kind, by, None, section, message);
+                journal.accuse(
+                    kind,
+                    by,
+                    None,
+                    format_args!("AMQP 0-9-1 {}", violation.section()),
+                    format_args!("channel {}: {violation}", self.number),
+                );
             }
         }
     }

@@ -42,14 +42,12 @@ impl Follower {
             _ => {
                 let known = self.sessions.key(from, number);
                 if known.is_none() && journal.complete {
-                    let message =
-                        format_args!("a frame came on channel {channel}, which has no session");
                     return journal.accuse(
                         Kind::IllegalValue,
                         from,
                         None,
                         Section("2.5.5"),
-                        message,
+                        format_args!("a frame came on channel {channel}, which has no session"),
                     );
                 }
                 let key = known.unwrap_or_else(|| {
@@ -189,6 +187,11 @@ fn judge(
         }
         _ => return,
     };
-    let message = format_args!("{subject}: {}", violation.kind());
-    journal.accuse(kind, by, lane, Section(violation.section()), message);
+    journal.accuse(
+        kind,
+        by,
+        lane,
+        Section(violation.section()),
+        format_args!("{subject}: {}", violation.kind()),
+    );
 }

@@ -145,8 +145,13 @@ impl Session {
 
     fn judge(&self, verdict: Result<(), Violation>, by: Side, journal: &mut Journal) {
         if let Err(violation) = verdict {
-            let subject = format_args!("the session on channel {}", self.shared.channel);
-            judge(&violation, by, None, &subject, journal);
+            judge(
+                &violation,
+                by,
+                None,
+                &format_args!("the session on channel {}", self.shared.channel),
+                journal,
+            );
         }
     }
 
@@ -201,11 +206,16 @@ fn link<'a>(
         return links.get_mut(key);
     }
     if journal.complete {
-        let message = format_args!(
-            "handle {handle} on channel {} is not attached",
-            shared.channel
+        journal.accuse(
+            Kind::IllegalValue,
+            from,
+            None,
+            Section("2.8.17"),
+            format_args!(
+                "handle {handle} on channel {} is not attached",
+                shared.channel
+            ),
         );
-        journal.accuse(Kind::IllegalValue, from, None, Section("2.8.17"), message);
         return None;
     }
     let guess = links.guess(from, handle.0);
