@@ -71,13 +71,13 @@ fn allocations<S: Storage>() -> [u64; 3] {
             exchange(
                 mqtt5::Sender::<S>::new(server),
                 mqtt5::Receiver::<S>::new(client),
-            )
+            );
         }),
         measure(|| {
             exchange(
                 amqp091::Sender::<S>::new(dialect),
                 amqp091::Receiver::<S>::new(dialect),
-            )
+            );
         }),
     ]
     .map(|allocations| allocations.count_total)
