@@ -78,27 +78,33 @@ fn connect(connect: &Connect<'_>, out: impl Sink) -> Written {
             .password
             .map_or(Ok(0), |password| binary_len(Field::Password, password))?,
     ]);
-    frame(out, PacketType::Connect.first_byte(), len, |out| {
-        let [high, low] = connect.keep_alive.to_be_bytes();
-        out.put(PROTOCOL);
-        out.put(&[connect_flags(connect).bits(), high, low]);
-        properties.write(out);
-        out.binary(connect.client_id.as_bytes());
-        if let Some(MeasuredWill {
-            will, properties, ..
-        }) = will
-        {
+    frame(
+        out,
+        PacketType::Connect.first_byte(),
+        len,
+        #[inline(always)]
+        |out| {
+            let [high, low] = connect.keep_alive.to_be_bytes();
+            out.put(PROTOCOL);
+            out.put(&[connect_flags(connect).bits(), high, low]);
             properties.write(out);
-            out.binary(will.topic.as_bytes());
-            out.binary(will.payload);
-        }
-        if let Some(name) = connect.user_name {
-            out.binary(name.as_bytes());
-        }
-        if let Some(password) = connect.password {
-            out.binary(password);
-        }
-    })
+            out.binary(connect.client_id.as_bytes());
+            if let Some(MeasuredWill {
+                will, properties, ..
+            }) = will
+            {
+                properties.write(out);
+                out.binary(will.topic.as_bytes());
+                out.binary(will.payload);
+            }
+            if let Some(name) = connect.user_name {
+                out.binary(name.as_bytes());
+            }
+            if let Some(password) = connect.password {
+                out.binary(password);
+            }
+        },
+    )
 }
 
 fn connect_flags(connect: &Connect<'_>) -> ConnectFlags {

@@ -73,7 +73,11 @@ impl<'a> Measured<'a> {
             out.put(&[id::RECEIVE_MAXIMUM, high, low]);
         }
         match self.others.0 {
-            Source::List(list) => list.iter().for_each(|property| write(property, out)),
+            Source::List(list) => {
+                for property in list {
+                    write(property, out);
+                }
+            }
             Source::Wire(block) => {
                 out.put(block.before);
                 out.put(block.after);
@@ -94,28 +98,40 @@ enum Value<'a> {
     Pair(&'a str, &'a str),
 }
 
+#[inline(always)]
 fn measure(list: &[Property<'_>], allowed: IdSet) -> Result<(usize, IdSet), EncodeError> {
     let (mut len, mut ids) = (0, IdSet::EMPTY);
     for property in list {
         let (id, value) = take_apart(property);
         ids.admit(id, allowed)?;
-        let field = Field::Property(id);
         let value_len = match value {
-            Value::Flag(flag) => {
-                rules::require(flag <= 1, field, Kind::IllegalValue(flag)).map(|()| 1)?
-            }
             Value::Short(_) => 2,
             Value::Long(_) => 4,
-            Value::Varint(value @ ..=VARINT_MAX) => varint_len(value),
-            Value::Varint(_) => return Err(EncodeError::too_large(field)),
-            Value::Binary(bytes) => binary_len(field, bytes)?,
-            Value::Text(text) => text_len(field, text)?,
-            Value::Topic(topic) => topic_len(field, topic)?,
-            Value::Pair(name, value) => sum([text_len(field, name)?, text_len(field, value)?]),
+            _ => checked_len(property)?,
         };
         len = sum([len, 1, value_len]);
     }
     Ok((len, ids))
+}
+
+/// Kept out of [`measure`], which is then small enough to inline.
+#[inline(never)]
+fn checked_len(property: &Property<'_>) -> Result<usize, EncodeError> {
+    let (id, value) = take_apart(property);
+    let field = Field::Property(id);
+    Ok(match value {
+        Value::Flag(flag) => {
+            rules::require(flag <= 1, field, Kind::IllegalValue(flag)).map(|()| 1)?
+        }
+        Value::Short(_) => 2,
+        Value::Long(_) => 4,
+        Value::Varint(value @ ..=VARINT_MAX) => varint_len(value),
+        Value::Varint(_) => return Err(EncodeError::too_large(field)),
+        Value::Binary(bytes) => binary_len(field, bytes)?,
+        Value::Text(text) => text_len(field, text)?,
+        Value::Topic(topic) => topic_len(field, topic)?,
+        Value::Pair(name, value) => sum([text_len(field, name)?, text_len(field, value)?]),
+    })
 }
 
 #[inline(always)]
@@ -136,7 +152,7 @@ fn write(property: &Property<'_>, out: &mut impl Sink) {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn take_apart<'a>(property: &Property<'a>) -> (u8, Value<'a>) {
     use Property as P;
     use Value::{Binary, Flag, Long, Pair, Short, Text, Topic, Varint};
