@@ -7,7 +7,7 @@ use super::primitive::{Parsed, any, byte, sized, ulong, width, wrong_type};
 use super::{DecodeError, DecodeErrorKind as Kind, code};
 
 /// A descriptor, as its number. `None` is a type that this crate cannot know.
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub(super) fn descriptor(input: &[u8]) -> Parsed<'_, Option<u8>> {
     match input {
         [code::DESCRIBED, code::ULONG8, number, rest @ ..] => Ok((rest, Some(*number))),
@@ -32,7 +32,7 @@ fn long_descriptor(input: &[u8]) -> Parsed<'_, Option<u8>> {
 }
 
 /// A list, ready to be read field by field.
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub(super) fn list(input: &[u8]) -> Parsed<'_, Fields<'_>> {
     let (rest, (input, count)) = match byte(input)? {
         (rest, code::LIST8) => elements(code::LIST8, rest)?,
@@ -44,7 +44,7 @@ pub(super) fn list(input: &[u8]) -> Parsed<'_, Fields<'_>> {
 }
 
 /// The encoded elements of a list, a map or an array, and their count.
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub(super) fn elements(constructor: u8, input: &[u8]) -> Parsed<'_, (&[u8], u32)> {
     let (rest, contents) = sized(constructor, input)?;
     Ok((rest, width(constructor)(contents)?))
@@ -60,7 +60,7 @@ pub(super) struct Fields<'a> {
 
 impl<'a> Fields<'a> {
     /// The next field. Null and left off are both `None`.
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn optional<T>(
         &mut self,
         field: &'static str,
@@ -79,7 +79,7 @@ impl<'a> Fields<'a> {
         Ok(value)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn mandatory<T>(
         &mut self,
         field: &'static str,
@@ -88,7 +88,7 @@ impl<'a> Fields<'a> {
         self.optional(field, parser)?.ok_or(Kind::Missing.at(field))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn or_default<T: Default>(
         &mut self,
         field: &'static str,
@@ -98,7 +98,7 @@ impl<'a> Fields<'a> {
     }
 
     /// Passes over any fields beyond the known ones, and checks the list's count.
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn finish(self, name: &'static str) -> Result<(), DecodeError> {
         if self.is_finished() {
             Ok(())

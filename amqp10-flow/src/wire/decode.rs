@@ -81,7 +81,7 @@ pub(super) struct Header {
     channel: u16,
 }
 
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub(super) fn start(input: &[u8], MaxSize(limit): MaxSize) -> Result<Start, DecodeError> {
     let Ok((_, (size, doff, kind, channel))) = (be_u32, byte, byte, be_u16).parse_complete(input)
     else {
@@ -122,7 +122,7 @@ fn protocol_header(version: [u8; 4]) -> Result<ProtocolHeader, DecodeError> {
     .ok_or(Kind::UnsupportedProtocol { version }.at("protocol-header"))
 }
 
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 fn frame<'a>(header: &Header, body: &'a [u8]) -> Result<Decoded<Frame<'a>>, DecodeError> {
     let Header { size, channel, .. } = *header;
     if body.is_empty() && header.kind == AMQP_FRAME {
@@ -174,7 +174,7 @@ fn frame<'a>(header: &Header, body: &'a [u8]) -> Result<Decoded<Frame<'a>>, Deco
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 const fn complete<T>(value: T, used: usize) -> Decoded<T> {
     Decoded::Complete { value, used }
 }

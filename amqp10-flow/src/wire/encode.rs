@@ -27,7 +27,7 @@ impl Frame<'_> {
     }
 
     /// Checks and measures the frame, then writes it to the sink that `room` gives for that length.
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn emit<S: Sink>(&self, room: impl Room<S>) -> Result<usize, EncodeError> {
         match self {
             Self::ProtocolHeader(header) => {
@@ -124,7 +124,7 @@ const fn illegal<T>(field: &'static str, reason: &'static str) -> Result<T, Enco
 }
 
 /// The rules that the values' types do not enforce.
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 fn check(performative: &Performative<'_>) -> Result<(), EncodeError> {
     match performative {
         // Section 2.7.3.

@@ -56,7 +56,7 @@ impl Composite for Flow<'_> {
         code::FLOW
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn fields(&self, list: &mut List<'_, impl Sink>) {
         list.optional(self.next_incoming_id.map(Serial::get));
         list.field(self.incoming_window);
@@ -77,7 +77,7 @@ impl Composite for Transfer<'_> {
         code::TRANSFER
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn fields(&self, list: &mut List<'_, impl Sink>) {
         list.field(self.handle.0);
         list.optional(self.delivery_id.map(Serial::get));
@@ -98,7 +98,7 @@ impl Composite for Disposition<'_> {
         code::DISPOSITION
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn fields(&self, list: &mut List<'_, impl Sink>) {
         list.field(self.role == Role::Receiver);
         list.field(self.first.get());

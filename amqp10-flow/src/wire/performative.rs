@@ -53,7 +53,7 @@ pub(super) fn attach(mut fields: Fields<'_>) -> Result<Attach<'_>, DecodeError> 
     Ok(attach)
 }
 
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub(super) fn flow(mut fields: Fields<'_>) -> Result<Flow<'_>, DecodeError> {
     let flow = Flow {
         next_incoming_id: fields
@@ -78,7 +78,7 @@ pub(super) fn flow(mut fields: Fields<'_>) -> Result<Flow<'_>, DecodeError> {
     Ok(flow)
 }
 
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub(super) fn transfer<'a>(
     mut fields: Fields<'a>,
     payload: &'a [u8],
@@ -103,7 +103,7 @@ pub(super) fn transfer<'a>(
     Ok(transfer)
 }
 
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub(super) fn disposition(mut fields: Fields<'_>) -> Result<Disposition<'_>, DecodeError> {
     let disposition = Disposition {
         role: fields.mandatory("disposition.role", role)?,

@@ -100,7 +100,7 @@ pub(super) fn ushort(input: &[u8]) -> Parsed<'_, u16> {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub(super) fn uint(input: &[u8]) -> Parsed<'_, u32> {
     match byte(input)? {
         (rest, code::UINT0) => Ok((rest, 0)),

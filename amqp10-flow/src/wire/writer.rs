@@ -13,14 +13,14 @@ pub(super) trait Sink {
 pub(super) struct Measure(pub(super) usize);
 
 impl Sink for Measure {
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn put(&mut self, bytes: &[u8]) {
         self.0 = self.0.saturating_add(bytes.len());
     }
 }
 
 impl Sink for &mut [u8] {
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn put(&mut self, bytes: &[u8]) {
         if let Some((head, rest)) = core::mem::take(self).split_at_mut_checked(bytes.len()) {
             head.copy_from_slice(bytes);
@@ -35,7 +35,7 @@ pub(super) trait Value {
 }
 
 impl Value for bool {
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn write(&self, out: &mut impl Sink) {
         out.put(&[if *self { code::TRUE } else { code::FALSE }]);
     }
@@ -56,7 +56,7 @@ impl Value for u16 {
 }
 
 impl Value for u32 {
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn write(&self, out: &mut impl Sink) {
         let [a, b, c, d] = self.to_be_bytes();
         match u8::try_from(*self) {
@@ -128,7 +128,7 @@ pub(super) struct List<'s, S> {
 }
 
 impl<'s, S: Sink> List<'s, S> {
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn new(out: &'s mut S) -> Self {
         Self {
             out,
@@ -137,7 +137,7 @@ impl<'s, S: Sink> List<'s, S> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn field(&mut self, value: impl Value) {
         for _ in self.count..self.taken {
             self.out.put(&[code::NULL]);
@@ -147,7 +147,7 @@ impl<'s, S: Sink> List<'s, S> {
         self.count = self.taken;
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn optional(&mut self, value: Option<impl Value>) {
         match value {
             Some(value) => self.field(value),
@@ -156,7 +156,7 @@ impl<'s, S: Sink> List<'s, S> {
     }
 
     /// A boolean whose default is false.
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn flag(&mut self, value: bool) {
         self.optional(value.then_some(true));
     }
@@ -170,7 +170,7 @@ pub(super) struct Measured<'c, C> {
 }
 
 impl<'c, C: Composite> Measured<'c, C> {
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn new(composite: &'c C) -> Self {
         let mut measure = Measure(0);
         let mut list = List::new(&mut measure);
@@ -183,14 +183,14 @@ impl<'c, C: Composite> Measured<'c, C> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn len(&self) -> usize {
         let mut measure = Measure(self.fields_len);
         self.write_header(&mut measure);
         measure.0
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn write_header(&self, out: &mut impl Sink) {
         out.put(&[code::DESCRIBED, code::ULONG8, self.composite.descriptor()]);
         // The size covers the count too (section 1.2).
@@ -207,7 +207,7 @@ impl<'c, C: Composite> Measured<'c, C> {
 }
 
 impl<C: Composite> Value for Measured<'_, C> {
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn write(&self, out: &mut impl Sink) {
         self.write_header(out);
         self.composite.fields(&mut List::new(out));

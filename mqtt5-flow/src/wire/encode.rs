@@ -46,7 +46,7 @@ impl Packet<'_> {
 }
 
 /// Writes a fixed header and then a body of `len` bytes.
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 fn frame<S: Sink>(mut out: S, first_byte: u8, len: usize, body: impl FnOnce(&mut S)) -> Written {
     let Ok(remaining @ ..=VARINT_MAX) = u32::try_from(len) else {
         return Err(EncodeError::too_large(Field::RemainingLength));
@@ -82,7 +82,7 @@ fn connect(connect: &Connect<'_>, out: impl Sink) -> Written {
         out,
         PacketType::Connect.first_byte(),
         len,
-        #[inline(always)]
+        #[cfg_attr(not(target_os = "none"), inline(always))]
         |out| {
             let [high, low] = connect.keep_alive.to_be_bytes();
             out.put(PROTOCOL);

@@ -67,7 +67,7 @@ pub(super) struct Header<'a> {
 }
 
 impl<'a> Header<'a> {
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn read(input: &'a [u8], max: MaxSize) -> Result<Self, Stop> {
         let (&first_byte, rest) = input.split_first().ok_or(Stop::short(2))?;
         let packet_type = PacketType::of_first_byte(first_byte)

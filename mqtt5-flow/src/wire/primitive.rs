@@ -93,7 +93,7 @@ pub(super) fn text(field: Field) -> impl Fn(&[u8]) -> Parsed<'_, &str> {
 
 #[inline]
 pub(super) fn topic(field: Field) -> impl Fn(&[u8]) -> Parsed<'_, &str> {
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     move |input| {
         let (rest, topic) = utf8(field, input)?;
         rules::topic(field, topic)?;

@@ -111,7 +111,7 @@ pub(super) fn will_topic(topic: &str) -> Result<(), Fault> {
 }
 
 /// MQTT-3.2.2-8, MQTT-3.2.2-6
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub(super) fn connack(connack: &Connack<'_>) -> Result<(), Fault> {
     let code = connack.reason_code;
     reason(code.fits_connack(), code)?;

@@ -36,7 +36,7 @@ impl Found<'_> {
 /// The Property Length and the properties of a packet that may carry `allowed`.
 #[inline]
 pub(in crate::wire) fn properties(allowed: IdSet) -> impl Fn(&[u8]) -> Parsed<'_, Found<'_>> {
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     move |input| {
         if let [0, rest @ ..] = input {
             return Ok((rest, Found::NONE));
@@ -77,7 +77,7 @@ fn walk(bytes: &[u8], allowed: IdSet) -> Result<Found<'_>, Fault> {
 }
 
 /// The value of the property `id`.
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub(super) fn property(id: u8, input: &[u8]) -> Parsed<'_, Property<'_>> {
     use Property as P;
     let field = Field::Property(id);

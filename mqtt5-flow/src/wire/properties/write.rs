@@ -22,7 +22,7 @@ pub(in crate::wire) struct Measured<'a> {
 }
 
 impl<'a> Measured<'a> {
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn new(
         receive_maximum: Option<ReceiveMaximum>,
         others: &'a Properties<'a>,
@@ -62,7 +62,7 @@ impl<'a> Measured<'a> {
         ])
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn write(&self, out: &mut impl Sink) {
         out.varint(self.len);
         if self.is_empty() {
@@ -98,7 +98,7 @@ enum Value<'a> {
     Pair(&'a str, &'a str),
 }
 
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 fn measure(list: &[Property<'_>], allowed: IdSet) -> Result<(usize, IdSet), EncodeError> {
     let (mut len, mut ids) = (0, IdSet::EMPTY);
     for property in list {
@@ -134,7 +134,7 @@ fn checked_len(property: &Property<'_>) -> Result<usize, EncodeError> {
     })
 }
 
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 fn write(property: &Property<'_>, out: &mut impl Sink) {
     let (id, value) = take_apart(property);
     out.put(&[id]);
@@ -152,7 +152,7 @@ fn write(property: &Property<'_>, out: &mut impl Sink) {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 fn take_apart<'a>(property: &Property<'a>) -> (u8, Value<'a>) {
     use Property as P;
     use Value::{Binary, Flag, Long, Pair, Short, Text, Topic, Varint};
