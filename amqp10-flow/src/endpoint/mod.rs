@@ -15,9 +15,37 @@ use crate::{
 ///
 /// Give each frame that arrives to its `on_` method. Give each frame to its `sent_` method as you
 /// commit it to the connection, and write it only on `Ok`. After either, ask
-/// [`flow_due`](Self::flow_due). The [crate's documentation](crate) has an example.
+/// [`flow_due`](Self::flow_due). The [crate's documentation](crate) shows a consumer.
 ///
 /// For several links on one session, hold a [`Session`], the links and an [`Unsettled`] yourself.
+///
+/// ```
+/// use amqp10_flow::{
+///     Attach, Begin, Endpoint, Fixed, Flow, Handle, LinkCredit, Sender, Serial, Session,
+///     SessionWindow, Transfer,
+/// };
+///
+/// let (handle, zero) = (Handle(0), Serial::new(0));
+/// let session = Session::new(zero, SessionWindow::MAX);
+/// let mut producer = Endpoint::<_, Fixed<8>>::new(session, Sender::new());
+/// producer.sent_begin(&producer.begin_due().unwrap())?;
+/// producer.sent_attach(&Attach::sender("orders", handle, zero))?;
+/// producer.on_begin(&Begin::default())?;
+/// producer.on_attach(&Attach::receiver("orders", handle))?;
+///
+/// // Credit for five, but a session window of one frame.
+/// producer.on_flow(&Flow {
+///     next_incoming_id: Some(zero),
+///     incoming_window: 1,
+///     handle: Some(handle),
+///     delivery_count: Some(zero),
+///     link_credit: Some(LinkCredit::from_wire(5)),
+///     ..Flow::default()
+/// })?;
+/// producer.sent_transfer(&Transfer::new(handle, producer.session().next_delivery_id(), b"1"))?;
+/// assert_eq!((producer.link().allowance(), producer.allowance()), (4, 0));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Endpoint<L: Link, S: Storage> {
     session: Session,

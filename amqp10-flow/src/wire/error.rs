@@ -124,6 +124,7 @@ pub(super) fn place(error: nom::Err<DecodeError>, field: &'static str) -> Decode
     }
 }
 
+#[doc(hidden)]
 impl nom::error::ParseError<&[u8]> for DecodeError {
     fn from_error_kind(_: &[u8], _: nom::error::ErrorKind) -> Self {
         DecodeErrorKind::Truncated.at("")

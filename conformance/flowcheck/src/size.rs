@@ -14,7 +14,7 @@ use crate::output::{BAD, Cell, Escaped, Grouped, Output, Status, Table};
 use crate::units::{parse_rate, parse_size, parse_time, show_size};
 
 const EXAMPLES: &str = "\
-It answers what the options given allow:
+Examples (it answers what the options given allow):
   flowcheck size --rate 200/s --round-trip 5ms
   flowcheck size --rate 24000/s --service 12ms
   flowcheck size --consumers 10 --window 50 --message-size 3.2KB

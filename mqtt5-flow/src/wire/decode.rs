@@ -70,7 +70,6 @@ fn any_packet(input: &[u8], max: MaxSize) -> Result<Decoded<Packet<'_>>, DecodeE
 
 /// A packet without the payload of a PUBLISH.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct Head<'a> {
     /// The packet. A PUBLISH has an empty payload here, and any other packet is whole.
     pub packet: Packet<'a>,

@@ -78,3 +78,44 @@ fn commands_print_what_the_pages_show() {
     }
     assert!(commands > 0);
 }
+
+#[test]
+fn links_lead_to_files_and_headings() {
+    let anchor = |heading: &str| {
+        let kept = heading
+            .chars()
+            .filter(|c| c.is_alphanumeric() || " -".contains(*c));
+        kept.collect::<String>()
+            .trim()
+            .to_lowercase()
+            .replace(' ', "-")
+    };
+    let mut links = 0;
+    for page in pages() {
+        let text = fs::read_to_string(&page).unwrap();
+        let targets = text
+            .split("](")
+            .skip(1)
+            .map(|rest| rest.split(')').next().unwrap());
+        for target in targets.filter(|target| !target.starts_with("https://")) {
+            let (file, wanted) = target.split_once('#').unwrap_or((target, ""));
+            let file = if file.is_empty() {
+                page.clone()
+            } else {
+                page.with_file_name(file)
+            };
+            let has_heading = || {
+                let text = fs::read_to_string(&file).unwrap();
+                text.lines()
+                    .any(|line| line.starts_with('#') && anchor(line) == wanted)
+            };
+            assert!(
+                file.exists() && (wanted.is_empty() || has_heading()),
+                "{}: {target}",
+                page.display()
+            );
+            links += 1;
+        }
+    }
+    assert!(links > 0);
+}

@@ -2,6 +2,7 @@
 
 mod audit;
 mod check;
+mod compatibility;
 mod decode;
 mod docs;
 mod map;

@@ -1,0 +1,52 @@
+//! The flags and JSON keys that scripts rely on. A release may add to the fixture, and no more.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::run::flowcheck;
+
+/// A line `$ ARGUMENTS`, and under it what that command shows.
+const RELEASED: &str = include_str!("../fixtures/interface.txt");
+
+fn add_keys(path: &str, value: &Value, keys: &mut BTreeSet<String>) {
+    match value {
+        Value::Array(items) => items.iter().for_each(|item| add_keys(path, item, keys)),
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                let path = format!("{path}.{key}");
+                add_keys(&path, field, keys);
+                keys.insert(path);
+            }
+        }
+        _ => {}
+    }
+}
+
+#[test]
+fn every_released_flag_key_and_exit_status_is_still_there() {
+    for entry in RELEASED.split("$ ").skip(1) {
+        let (command, released) = entry.split_once('\n').unwrap();
+        let run = flowcheck(&command.split(' ').collect::<Vec<_>>());
+        let mut shown = BTreeSet::from([format!("exit={}", run.status)]);
+        if command.ends_with("--json") {
+            add_keys("", &run.json(), &mut shown);
+        } else {
+            shown.extend(run.stdout.split_whitespace().map(String::from));
+        }
+        for item in released.split_whitespace() {
+            assert!(shown.contains(item), "`{command}` has lost {item}");
+        }
+    }
+}
+
+#[test]
+fn each_commands_help_has_an_example() {
+    for command in [
+        "check", "map", "decode", "audit", "probe", "vectors", "size", "simulate",
+    ] {
+        let help = flowcheck(&[command, "--help"]).stdout;
+        let examples = help.split_once("Example").unwrap().1;
+        assert!(examples.contains(&format!("flowcheck {command}")), "{help}");
+    }
+}
