@@ -21,6 +21,8 @@ pub struct Caveats {
     pub ignores_global: bool,
     /// The queue turns "unlimited" into a count of its own.
     pub caps_unlimited: bool,
+    /// The count lets more be outstanding than this machine's `Fixed` storage holds.
+    pub exceeds_storage: bool,
 }
 
 impl Caveats {
@@ -52,6 +54,10 @@ impl fmt::Display for Caveats {
             (
                 self.caps_unlimited,
                 "the queue replaces unlimited with a count of its own",
+            ),
+            (
+                self.exceeds_storage,
+                "the storage is too small for the limit",
             ),
         ];
         let mut separator = "";

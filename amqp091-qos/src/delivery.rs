@@ -37,7 +37,9 @@ pub enum AckMode {
 }
 
 impl AckMode {
-    pub(crate) const fn from_no_ack(no_ack: bool) -> Self {
+    /// Reads the `no-ack` bit.
+    #[must_use]
+    pub const fn from_no_ack(no_ack: bool) -> Self {
         if no_ack { Self::NoAck } else { Self::Manual }
     }
 }

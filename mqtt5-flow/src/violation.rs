@@ -151,7 +151,6 @@ pub enum ViolationKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
-#[non_exhaustive]
 pub enum Scope {
     /// The specification prescribes no response, and it is safe to drop the packet and go on.
     Packet,

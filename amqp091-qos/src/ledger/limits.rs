@@ -34,6 +34,7 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
                 && dialect.consumer_limit_erases_channel_limit
                 && self.channel.limit != Limit::NONE,
             ignores_global: qos.global && scope == dialect.without_global,
+            exceeds_storage: usize::from(qos.prefetch_count.to_wire()) > S::CAPACITY,
             ..Caveats::default()
         };
         for (_, consumer) in self.running() {

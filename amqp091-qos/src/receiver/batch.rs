@@ -4,7 +4,8 @@ use super::Receiver;
 use crate::{Ack, DeliveryTag, Misuse, Storage};
 
 /// A delivery tag that remembers its channel. Every channel counts from 1, so after a reconnect a
-/// bare tag could acknowledge the wrong message. Hand workers one of these instead.
+/// bare tag could acknowledge the wrong message. Hand workers one of these instead, and make the next
+/// channel's machine with [`Receiver::successor`]: one from `new` cannot tell that a ticket is old.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
@@ -14,13 +15,14 @@ pub struct Ticket {
 }
 
 impl<S: Storage, C: Storage> Receiver<S, C> {
-    /// The ticket for a delivery that has just arrived.
+    /// The ticket of an outstanding delivery. Take it as the delivery arrives.
     #[must_use]
-    pub const fn ticket(&self, tag: DeliveryTag) -> Ticket {
-        Ticket {
-            tag,
-            generation: self.generation,
-        }
+    pub fn ticket(&self, tag: DeliveryTag) -> Option<Ticket> {
+        let generation = self.generation;
+        self.ledger
+            .find(tag)
+            .ok()
+            .map(|_| Ticket { tag, generation })
     }
 
     /// The ticket's tag, if an ack, a nack or a reject may name it now.

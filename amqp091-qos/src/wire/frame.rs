@@ -183,7 +183,17 @@ pub enum Method<'a> {
     Other(Other<'a>),
 }
 
-impl Method<'_> {
+impl<'a> Method<'a> {
+    /// The method as a frame.
+    #[inline]
+    #[must_use]
+    pub const fn on_channel(self, channel: u16) -> Frame<'a> {
+        Frame::Method {
+            channel,
+            method: self,
+        }
+    }
+
     /// The method's numbers, which also give its name.
     #[inline]
     #[must_use]

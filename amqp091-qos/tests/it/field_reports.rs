@@ -96,14 +96,14 @@ fn settling_everything_voids_buffered_tags() {
 #[test]
 fn an_old_channels_tag_is_refused_and_never_becomes_zero() {
     let old = consuming(Dialect::RABBITMQ, QueueKind::Classic, 5, 5);
-    let stale = old.ticket(tag(5));
+    let stale = old.ticket(tag(5)).unwrap();
     let mut new = old.successor();
     new.sent_consume(A, AckMode::Manual, QueueKind::Classic)
         .unwrap();
     (1..=5).for_each(|n| new.on_deliver(A, tag(n)).unwrap());
     assert_eq!(new.redeem(stale), Err(Misuse::OldChannel(tag(5))));
     assert_eq!(new.acknowledge(stale), Err(Misuse::OldChannel(tag(5))));
-    assert_eq!(new.redeem(new.ticket(tag(5))), Ok(tag(5)));
+    assert_eq!(new.redeem(new.ticket(tag(5)).unwrap()), Ok(tag(5)));
 
     let zero = Ack {
         delivery_tag: None,

@@ -17,6 +17,9 @@ use crate::{
 /// commit it to the connection, and write it only on `Ok`. After either, ask
 /// [`flow_due`](Self::flow_due). The [crate's documentation](crate) shows a consumer.
 ///
+/// `S` must hold every unsettled delivery that a receiver's window lets in. Nothing checks that
+/// beforehand, since deliveries that come settled need no room.
+///
 /// For several links on one session, hold a [`Session`], the links and an [`Unsettled`] yourself.
 ///
 /// ```

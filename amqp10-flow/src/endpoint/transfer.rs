@@ -77,6 +77,12 @@ impl<S: Storage> Endpoint<Sender, S> {
 }
 
 impl<S: Storage> Endpoint<Receiver, S> {
+    /// How many more deliveries of one frame each the credit and the session window let through.
+    #[must_use]
+    pub fn allowance(&self) -> u32 {
+        self.link.allowance().min(self.session.incoming_window())
+    }
+
     /// A transfer frame arrived. It uses the session window whatever the link makes of it.
     ///
     /// `None` means that our `end` had an error, and the frame is to be dropped (section 2.5.4).

@@ -141,16 +141,6 @@ fn frame<'a>(header: &Header, body: &'a [u8]) -> Result<Decoded<Frame<'a>>, Deco
             size,
         ))
     };
-    let other = |kind| {
-        Ok(complete(
-            Frame::Other(Other {
-                kind,
-                channel,
-                body,
-            }),
-            size,
-        ))
-    };
     match (header.kind, number) {
         (AMQP_FRAME, Some(code::TRANSFER)) => {
             session(Performative::Transfer(transfer(fields, payload)?))
@@ -163,14 +153,17 @@ fn frame<'a>(header: &Header, body: &'a [u8]) -> Result<Decoded<Frame<'a>>, Deco
         (AMQP_FRAME, Some(code::ATTACH)) => session(Performative::Attach(attach(fields)?)),
         (AMQP_FRAME, Some(code::DETACH)) => session(Performative::Detach(detach(fields)?)),
         (AMQP_FRAME, Some(code::END)) => session(Performative::End(end(fields)?)),
-        (AMQP_FRAME, Some(code::OPEN)) => other(OtherKind::Open),
-        (AMQP_FRAME, Some(code::CLOSE)) => other(OtherKind::Close),
-        (SASL_FRAME, Some(code::SASL_MECHANISMS)) => other(OtherKind::SaslMechanisms),
-        (SASL_FRAME, Some(code::SASL_INIT)) => other(OtherKind::SaslInit),
-        (SASL_FRAME, Some(code::SASL_CHALLENGE)) => other(OtherKind::SaslChallenge),
-        (SASL_FRAME, Some(code::SASL_RESPONSE)) => other(OtherKind::SaslResponse),
-        (SASL_FRAME, Some(code::SASL_OUTCOME)) => other(OtherKind::SaslOutcome),
-        _ => Err(Kind::UnknownDescriptor.at("frame.body")),
+        _ => match number.and_then(OtherKind::of_descriptor) {
+            Some(kind) if kind.frame_type() == header.kind => Ok(complete(
+                Frame::Other(Other {
+                    kind,
+                    channel,
+                    body,
+                }),
+                size,
+            )),
+            _ => Err(Kind::UnknownDescriptor.at("frame.body")),
+        },
     }
 }
 

@@ -18,6 +18,17 @@ pub enum Decoded<T> {
     NeedMore(NeedMore),
 }
 
+impl<T> Decoded<T> {
+    /// The value, if it was all there, as it always is in the bytes that `split` gives.
+    #[must_use]
+    pub fn complete(self) -> Option<T> {
+        match self {
+            Self::Complete { value, .. } => Some(value),
+            Self::NeedMore(_) => None,
+        }
+    }
+}
+
 /// How far the input falls short.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]

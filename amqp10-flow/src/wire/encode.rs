@@ -1,9 +1,9 @@
 //! Frames to bytes.
 
-use super::code::{self, AMQP_FRAME, HEADER_LEN, SASL_FRAME};
+use super::code::{self, AMQP_FRAME, HEADER_LEN};
 use super::performative::delivery_state;
 use super::writer::{Composite, Measured, Sink, Value};
-use super::{EncodeError, Frame, OtherKind, Performative};
+use super::{EncodeError, Frame, Performative};
 use crate::{Attach, DeliveryState, Detach, End, ErrorInfo, Role, Transfer};
 
 impl Frame<'_> {
@@ -38,12 +38,7 @@ impl Frame<'_> {
                 Ok(HEADER_LEN)
             }
             Self::Heartbeat { channel } => raw(AMQP_FRAME, *channel, &[], room),
-            Self::Other(other) => match other.kind {
-                OtherKind::Open | OtherKind::Close => {
-                    raw(AMQP_FRAME, other.channel, other.body, room)
-                }
-                _ => raw(SASL_FRAME, other.channel, other.body, room),
-            },
+            Self::Other(other) => raw(other.kind.frame_type(), other.channel, other.body, room),
             Self::Performative {
                 channel,
                 performative,

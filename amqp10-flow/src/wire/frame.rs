@@ -2,6 +2,7 @@
 
 use core::fmt;
 
+use super::code;
 use crate::{Attach, Begin, Detach, Disposition, End, Flow, Transfer};
 
 /// The caller's limit on a whole frame, header included: its `max-frame-size`.
@@ -228,6 +229,27 @@ pub enum OtherKind {
 }
 
 impl OtherKind {
+    pub(super) const fn of_descriptor(number: u8) -> Option<Self> {
+        Some(match number {
+            code::OPEN => Self::Open,
+            code::CLOSE => Self::Close,
+            code::SASL_MECHANISMS => Self::SaslMechanisms,
+            code::SASL_INIT => Self::SaslInit,
+            code::SASL_CHALLENGE => Self::SaslChallenge,
+            code::SASL_RESPONSE => Self::SaslResponse,
+            code::SASL_OUTCOME => Self::SaslOutcome,
+            _ => return None,
+        })
+    }
+
+    /// The type in the frame's header.
+    pub(super) const fn frame_type(self) -> u8 {
+        match self {
+            Self::Open | Self::Close => code::AMQP_FRAME,
+            _ => code::SASL_FRAME,
+        }
+    }
+
     const fn name(self) -> &'static str {
         match self {
             Self::Open => "open",

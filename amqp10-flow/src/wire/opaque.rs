@@ -116,6 +116,23 @@ impl<'a> Terminus<'a> {
 }
 
 impl<'a> Other<'a> {
+    /// An `open`, a `close` or a SASL frame, from a body that another codec has encoded.
+    ///
+    /// # Errors
+    /// The body is not a described list of one of those kinds.
+    pub fn from_encoded(channel: u16, body: &'a [u8]) -> Result<Self, DecodeError> {
+        let (_, (number, _)) = (descriptor, list)
+            .parse_complete(body)
+            .map_err(|error| place(error, "frame.body"))?;
+        let kind = number.and_then(OtherKind::of_descriptor);
+        let kind = kind.ok_or(Kind::UnknownDescriptor.at("frame.body"))?;
+        Ok(Self {
+            kind,
+            channel,
+            body,
+        })
+    }
+
     /// The error of a `close`, if it has one that is well formed.
     #[must_use]
     pub fn error(&self) -> Option<ErrorInfo<'a>> {

@@ -1,7 +1,7 @@
 //! Frames as literal bytes, written out from sections 1.6, 2.3 and 2.7.
 
 use amqp10_flow::wire::{
-    Decoded, Frame, Head, MaxSize, OtherKind, Performative as P, ProtocolHeader, decode,
+    Decoded, Frame, Head, MaxSize, Other, OtherKind, Performative as P, ProtocolHeader, decode,
     decode_head,
 };
 use amqp10_flow::{
@@ -481,4 +481,25 @@ fn a_transfers_head_is_read_without_its_payload() {
         };
         assert!(cut + need.at_least().get() <= head.len());
     }
+}
+
+/// Sections 2.7.9 and 5.3.3.5.
+#[test]
+fn another_codecs_body_gets_the_header_for_its_kind() {
+    let frame = |body: &str| {
+        let (body, mut bytes) = (hex(body), Vec::new());
+        Frame::Other(Other::from_encoded(3, &body).ok()?)
+            .put(&mut bytes)
+            .unwrap();
+        Some(bytes)
+    };
+    assert_eq!(
+        frame("00 53 18 45"),
+        Some(hex("00 00 00 0c 02 00 00 03 00 53 18 45"))
+    );
+    assert_eq!(
+        frame("00 53 44 45"),
+        Some(hex("00 00 00 0c 02 01 00 03 00 53 44 45"))
+    );
+    assert_eq!([frame("00 53 13 45"), frame("00 53 18")], [None, None]);
 }

@@ -3,7 +3,7 @@
 use amqp10_flow::wire::Performative;
 use amqp10_flow::{Flow, LinkFlow, Serial};
 use amqp091_qos::Qos;
-use amqp091_qos::wire::{Frame, Method};
+use amqp091_qos::wire::Method;
 use mqtt5_flow::wire::Packet;
 use mqtt5_flow::{Connect, ReceiveMaximum};
 
@@ -46,8 +46,10 @@ impl Carrier {
             }
             System::Mqtt5 => connect(value.field()?, &mut bytes),
             System::Amqp091 => value.prefetch()?.and_then(|prefetch| {
-                let method = Method::Qos(Qos::new(prefetch));
-                Frame::Method { channel: 1, method }.encode(&mut bytes).ok()
+                Method::Qos(Qos::new(prefetch))
+                    .on_channel(1)
+                    .encode(&mut bytes)
+                    .ok()
             }),
             _ => None,
         };

@@ -52,7 +52,7 @@ fn feed<S: Sender>(sender: &mut S, frame: &S::Frame<'_>) -> Option<()> {
 // Each of these gives `None` if the codec or the machine refuses the value.
 
 fn amqp10_sender<S: Storage>(carrier: &Carrier) -> Option<amqp10::Sender<S>> {
-    use amqp10_flow::wire::{Decoded, Frame, MaxSize, decode};
+    use amqp10_flow::wire::{Frame, MaxSize, decode};
 
     let mut sender = amqp10::Sender::starting_at(START);
     feed(&mut sender, &Performative::Begin(Begin::default()))?;
@@ -60,10 +60,8 @@ fn amqp10_sender<S: Storage>(carrier: &Carrier) -> Option<amqp10::Sender<S>> {
         &mut sender,
         &Performative::Attach(Attach::receiver("", Handle(0))),
     )?;
-    let Ok(Decoded::Complete {
-        value: Frame::Performative { performative, .. },
-        ..
-    }) = decode(carrier.as_bytes(), MaxSize::ANY)
+    let Frame::Performative { performative, .. } =
+        decode(carrier.as_bytes(), MaxSize::ANY).ok()?.complete()?
     else {
         return None;
     };
@@ -71,24 +69,19 @@ fn amqp10_sender<S: Storage>(carrier: &Carrier) -> Option<amqp10::Sender<S>> {
 }
 
 fn mqtt5_sender<S: Storage>(carrier: &Carrier) -> Option<mqtt5::Sender<S>> {
-    use mqtt5_flow::wire::{Decoded, MaxSize, decode};
+    use mqtt5_flow::wire::{MaxSize, decode};
 
     let mut sender = mqtt5::Sender::new(mqtt5::Role::Server);
-    let Ok(Decoded::Complete { value, .. }) = decode(carrier.as_bytes(), MaxSize::ANY) else {
-        return None;
-    };
+    let value = decode(carrier.as_bytes(), MaxSize::ANY).ok()?.complete()?;
     feed(&mut sender, &value).map(|()| sender)
 }
 
 fn amqp091_sender<S: Storage>(carrier: &Carrier) -> Option<amqp091::Sender<S>> {
-    use amqp091_qos::wire::{Decoded, Frame, MaxSize, decode};
+    use amqp091_qos::wire::{Frame, MaxSize, decode};
 
     let mut sender = amqp091::Sender::new(Dialect::SPECIFICATION);
-    match decode(carrier.as_bytes(), MaxSize::ANY).ok()? {
-        Decoded::Complete {
-            value: Frame::Method { method, .. },
-            ..
-        } => feed(&mut sender, &method)?,
+    match decode(carrier.as_bytes(), MaxSize::ANY).ok()?.complete() {
+        Some(Frame::Method { method, .. }) => feed(&mut sender, &method)?,
         // An absent prefetch has no frame.
         _ => carrier.as_bytes().is_empty().then_some(())?,
     }

@@ -218,7 +218,9 @@ fn tags_must_rise() {
 fn a_batch_stops_before_unfinished_work() {
     let mut receiver = client(Dialect::RABBITMQ, local(4), 4);
     let mut finish = |n| {
-        receiver.acknowledge(receiver.ticket(tag(n))).unwrap();
+        receiver
+            .acknowledge(receiver.ticket(tag(n)).unwrap())
+            .unwrap();
         receiver.ack_due()
     };
     assert_eq!(
@@ -235,10 +237,12 @@ fn a_batch_stops_before_unfinished_work() {
         )
         .unwrap();
     assert_eq!(receiver.ack_due(), Some(Ack::up_to(tag(4))));
+    let ticket = receiver.ticket(tag(4)).unwrap();
     receiver.sent_ack(Ack::single(tag(4)), |_, _| {}).unwrap();
     assert_eq!(receiver.ack_due(), Some(Ack::up_to(tag(2))));
+    assert_eq!(receiver.ticket(tag(4)), None);
     assert_eq!(
-        would_violate(receiver.redeem(receiver.ticket(tag(4)))),
+        would_violate(receiver.redeem(ticket)),
         ViolationKind::UnknownTag(tag(4))
     );
 }

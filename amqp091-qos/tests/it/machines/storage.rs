@@ -82,7 +82,9 @@ fn a_rollback_reopens_a_delivery_far_behind_the_rest() {
     receiver.sent_consume(A, Manual, Classic).unwrap();
     (1..=50).for_each(|n| receiver.on_deliver(A, tag(n)).unwrap());
     (2..50).for_each(|n| receiver.sent_ack(Ack::single(tag(n)), |_, _| {}).unwrap());
-    receiver.acknowledge(receiver.ticket(tag(50))).unwrap();
+    receiver
+        .acknowledge(receiver.ticket(tag(50)).unwrap())
+        .unwrap();
     receiver.sent_tx_select().unwrap();
     for _ in 0..3 {
         receiver.sent_ack(Ack::single(tag(1)), |_, _| {}).unwrap();
@@ -111,4 +113,11 @@ fn sizes() {
         ],
         [48, 56]
     );
+}
+
+#[test]
+fn a_count_above_the_storage_is_a_caveat() {
+    let receiver = Receiver::<Fixed<2>>::new(Dialect::RABBITMQ);
+    let exceeds = |count| receiver.check_qos(local(count)).unwrap().exceeds_storage;
+    assert_eq!([2, 3].map(exceeds), [false, true]);
 }

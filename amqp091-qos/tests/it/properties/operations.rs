@@ -257,9 +257,14 @@ impl<S: Storage> World<S> {
     fn finish(&mut self, u: &mut Unstructured, at: usize) -> Result<()> {
         let Channel { receiver, work, .. } = &mut self.channels[at];
         if let Ok((&tag, work)) = u.choose_iter(work.iter_mut()) {
-            match receiver.acknowledge(receiver.ticket(tag)) {
-                Ok(()) => assert!(std::mem::replace(work, Work::Finished) != Work::Settled),
-                Err(misuse) => assert!(*work == Work::Settled || misuse == Misuse::Recovering),
+            match receiver
+                .ticket(tag)
+                .map(|ticket| receiver.acknowledge(ticket))
+            {
+                Some(Ok(())) => assert!(std::mem::replace(work, Work::Finished) != Work::Settled),
+                refusal => {
+                    assert!(*work == Work::Settled || refusal == Some(Err(Misuse::Recovering)));
+                }
             }
         }
         Ok(())

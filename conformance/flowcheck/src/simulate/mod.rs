@@ -28,7 +28,7 @@ macro_rules! examples {
         /// Each example's name and text.
         const EXAMPLES: &[(&str, &str)] =
             &[$(($name, include_str!(concat!("../../examples/", $name, ".toml")))),*];
-        const EXAMPLE_NAMES: &str = concat!("Examples that run by name:" $(, "\n  ", $name)*);
+        const EXAMPLE_NAMES: &str = concat!("Example:\n  flowcheck simulate five-consumers --sweep 1,250\n\nThese run by name:" $(, "\n  ", $name)*);
     };
 }
 

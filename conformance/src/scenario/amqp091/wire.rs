@@ -10,13 +10,7 @@ use crate::scenario::script::encoded;
 const CHANNEL: u16 = 1;
 
 pub fn method(method: Method<'_>) -> Vec<u8> {
-    encoded(|out| {
-        Frame::Method {
-            channel: CHANNEL,
-            method,
-        }
-        .encode(out)
-    })
+    encoded(|out| method.on_channel(CHANNEL).encode(out))
 }
 
 /// The codec does not write tag 0 without `multiple`, so the bit is written set and then cleared.

@@ -85,7 +85,7 @@ impl kit::Receiver for Ours {
         let tag = DeliveryTag::from_wire(delivery.delivery_tag).unwrap();
         self.channel.on_deliver(CONSUMER, tag)?;
         self.tickets
-            .insert(delivery.number, self.channel.ticket(tag));
+            .insert(delivery.number, self.channel.ticket(tag).unwrap());
         Ok(())
     }
 

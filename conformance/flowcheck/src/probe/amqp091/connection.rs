@@ -126,7 +126,7 @@ impl Connection {
 
     fn send_method(&mut self, channel: u16, method: Method<'_>) -> Result<()> {
         let mut bytes = Vec::new();
-        Frame::Method { channel, method }.put(&mut bytes)?;
+        method.on_channel(channel).put(&mut bytes)?;
         self.send(&bytes)
     }
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use amqp10_flow::ErrorInfo;
-use amqp10_flow::wire::{self, Decoded, Frame, MaxSize, Other, OtherKind, ProtocolHeader};
+use amqp10_flow::wire::{self, Frame, MaxSize, Other, OtherKind, ProtocolHeader};
 use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
 
@@ -45,10 +45,10 @@ pub fn encode(frame: Frame<'_>) -> Result<Vec<u8>> {
 }
 
 pub fn decode(frame: &[u8]) -> Result<Frame<'_>> {
-    match wire::decode(frame, MAX_SIZE).context("the broker sent a malformed frame")? {
-        Decoded::Complete { value, .. } => Ok(value),
-        Decoded::NeedMore(_) => bail!("the broker sent part of a frame"),
-    }
+    let decoded = wire::decode(frame, MAX_SIZE).context("the broker sent a malformed frame")?;
+    decoded
+        .complete()
+        .context("the broker sent part of a frame")
 }
 
 /// The broker has done `what`, perhaps with a reason.

@@ -1,6 +1,6 @@
 //! The frames and fields that move no window, from the `fe2o3-amqp-types` crate.
 
-use amqp10_flow::wire::Other;
+use amqp10_flow::wire::{Frame, Other};
 use anyhow::{Context, Result, bail, ensure};
 use fe2o3_amqp_types::messaging::{Data, Header, Outcome, Released, Source, TerminusExpiryPolicy};
 use fe2o3_amqp_types::performatives::{Close, Open};
@@ -13,9 +13,6 @@ use serde_amqp::to_vec;
 use crate::probe::lab::{EXPIRY_SECONDS, Lab};
 use crate::probe::target::Target;
 use crate::probe::transport::MAX_FRAME;
-
-const AMQP_FRAME: u8 = 0;
-const SASL_FRAME: u8 = 1;
 
 /// Answers the broker's `sasl-mechanisms`.
 pub fn sasl_init(target: &Target, mechanisms: Other<'_>) -> Result<Vec<u8>> {
@@ -41,7 +38,7 @@ pub fn sasl_init(target: &Target, mechanisms: Other<'_>) -> Result<Vec<u8>> {
         initial_response: login.map(Into::into),
         hostname: None,
     };
-    frame(SASL_FRAME, &init)
+    frame(&init)
 }
 
 pub fn check_outcome(outcome: Other<'_>) -> Result<()> {
@@ -67,7 +64,7 @@ pub fn open(name: &str, target: &Target) -> Result<Vec<u8>> {
         desired_capabilities: None,
         properties: None,
     };
-    frame(AMQP_FRAME, &open)
+    frame(&open)
 }
 
 /// Notes what the broker's `open` says it is.
@@ -82,7 +79,7 @@ pub fn learn(lab: &Lab, open: Other<'_>) -> Result<()> {
 }
 
 pub fn close() -> Result<Vec<u8>> {
-    frame(AMQP_FRAME, &Close::new(None))
+    frame(&Close::new(None))
 }
 
 /// A source at `address`, or else one that the broker makes and that ends with its link (3.5.3).
@@ -115,9 +112,8 @@ fn read<T: DeserializeOwned>(frame: Other<'_>) -> Result<T> {
     value.context("the broker's side of the handshake is malformed")
 }
 
-/// The size, a data offset of two words, the type and channel 0, then the body (2.3.1).
-fn frame(frame_type: u8, body: &impl Serialize) -> Result<Vec<u8>> {
-    let body = to_vec(body)?;
-    let size = u32::try_from(body.len() + 8)?.to_be_bytes();
-    Ok([&size, &[2, frame_type, 0, 0], body.as_slice()].concat())
+fn frame(body: &impl Serialize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    Frame::Other(Other::from_encoded(0, &to_vec(body)?)?).put(&mut bytes)?;
+    Ok(bytes)
 }

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
-use mqtt5_flow::wire::{self, Decoded, MaxSize, Other, Packet, PacketType};
+use mqtt5_flow::wire::{self, MaxSize, Other, Packet, PacketType};
 use mqtt5_flow::{
     AckKind, Arrival, Client, Connack, Connect, Disconnect, Growable, PacketId, Progress,
     Properties, Property, Publish, QoS, ReasonCode, ReceiveMaximum, Ticket,
@@ -256,10 +256,10 @@ impl Peer for Connection {
 }
 
 fn decode(packet: &Bytes) -> Result<Packet<'_>> {
-    match wire::decode(packet, MAX_SIZE).context("the broker sent a malformed packet")? {
-        Decoded::Complete { value, .. } => Ok(value),
-        Decoded::NeedMore(_) => bail!("the broker sent part of a packet"),
-    }
+    let decoded = wire::decode(packet, MAX_SIZE).context("the broker sent a malformed packet")?;
+    decoded
+        .complete()
+        .context("the broker sent part of a packet")
 }
 
 fn encode(packet: Packet<'_>) -> Result<Vec<u8>> {
