@@ -16,7 +16,7 @@ const NO_ACK: &str = "no limit counts a no-ack consumer";
 
 /// The caveats of `second`, for a consumer that started under `first`.
 fn caveats(dialect: Dialect, first: Qos, mode: AckMode, queue: QueueKind, second: Qos) -> String {
-    let mut receiver = amqp091_qos::Receiver::<Fixed<1>>::new(dialect);
+    let mut receiver = amqp091_qos::Receiver::<Fixed<8>>::new(dialect);
     receiver.sent_qos(first).unwrap();
     receiver.sent_consume(A, mode, queue).unwrap();
     let preview = receiver.check_qos(second);
