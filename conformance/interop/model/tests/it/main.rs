@@ -7,6 +7,8 @@ mod pair;
 #[path = "../../../../tests/it/properties/relay.rs"]
 mod relay;
 
+use std::io::{Write, stderr};
+
 use explore::{Subject, explore};
 use faults::{
     AckIsLost, AcksEverything, CreditIsOneOver, CreditIsOneShort, LimitIsDropped, PrefetchIsZero,
@@ -65,7 +67,8 @@ macro_rules! holds {
         #[test]
         fn $name() {
             match $check() {
-                Ok(states) => println!("{}: {states} states", stringify!($name)),
+                // Unlike `eprintln!`, this is shown when the test passes.
+                Ok(states) => writeln!(stderr(), "{}: {states} states", stringify!($name)).unwrap(),
                 Err(trace) => panic!("{trace}"),
             }
         }
