@@ -6,6 +6,7 @@
 //! | It accepts much that we refuse: Receive Maximum 0, repeated properties, wildcards and bad UTF-8 in a topic, reserved flags. | Sections 2.1.3, 3.1.2.11.3 and 3.3.2.1 forbid them. |
 //! | It refuses a DISCONNECT that ends before its property length. | Section 3.14.2.2.1 allows it. |
 //! | It refuses reason code 0x8C in a DISCONNECT. | Section 2.4 lists it, and section 3.14.2.1 does not. |
+//! | It refuses a password that is not UTF-8. | Section 3.1.3.6 makes it binary. |
 //! | It can take properties after a Subscription Identifier for payload. | It counts that property one byte too long. |
 
 #![no_main]
@@ -40,7 +41,13 @@ fn has_subscription_identifier(packet: Packet) -> bool {
 }
 
 fn is_known_refusal(packet: Packet, bytes: &[u8]) -> bool {
-    matches!(packet, Packet::Disconnect(it) if bytes.len() <= 3 || it.reason_code.to_wire() == 0x8c)
+    match packet {
+        Packet::Disconnect(it) => bytes.len() <= 3 || it.reason_code.to_wire() == 0x8c,
+        Packet::Connect(it) => it
+            .password
+            .is_some_and(|bytes| str::from_utf8(bytes).is_err()),
+        _ => false,
+    }
 }
 
 #[rustfmt::skip]
