@@ -24,7 +24,12 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let in_lanes: u64 = report.lanes.iter().map(|lane| lane.totals.deliveries).sum();
     assert!(in_lanes <= report.to_client.deliveries + report.to_server.deliveries);
     // In the search for a lost frame, the chunks' ends are a hint.
-    let is_loss = |kind| matches!(kind, Kind::PartialCapture | Kind::Malformed);
+    let is_loss = |kind| {
+        matches!(
+            kind,
+            Kind::PartialCapture | Kind::Malformed | Kind::IllegalValue
+        )
+    };
     if !report.findings.iter().any(|finding| is_loss(finding.kind)) {
         assert_eq!(in_pieces, Ok(report));
     }

@@ -115,8 +115,8 @@ impl<S: Storage> Unsettled<S> {
         &self,
         disposition: &Disposition<'_>,
     ) -> impl Iterator<Item = Delivery> + use<'_, S> {
-        let first = disposition.first;
-        span(disposition).into_iter().flat_map(move |span| {
+        let runs = span(disposition).map(|span| self.runs(disposition.first, span));
+        runs.into_iter().flatten().flat_map(move |(first, span)| {
             self.from(self.0.seek(first, span))
                 .take_while(move |delivery| delivery.id.since(first) <= span)
         })
@@ -148,11 +148,13 @@ impl<S: Storage> Unsettled<S> {
     pub fn settle(
         &mut self,
         disposition: &Disposition<'_>,
-        released: impl FnMut(Delivery),
+        mut released: impl FnMut(Delivery),
     ) -> Result<(), Violation> {
         let span = span(disposition).map_err(ViolationKind::ignored)?;
         if disposition.settled {
-            self.remove_range(disposition.first, span, released);
+            for (first, span) in self.runs(disposition.first, span) {
+                self.remove_range(first, span, &mut released);
+            }
         }
         Ok(())
     }
@@ -170,6 +172,19 @@ impl<S: Storage> Unsettled<S> {
     }
 
     #[inline]
+    /// Cuts a range at the oldest delivery, so that each piece covers neighbours. Once the ids in
+    /// use reach over 2^31, one range can hold both the newest and the oldest.
+    #[inline]
+    fn runs(&self, first: Serial, span: u32) -> impl Iterator<Item = (Serial, u32)> + use<S> {
+        let oldest = self.0.get(self.0.oldest()).map(|(oldest, _)| oldest.id);
+        let cut = oldest
+            .map(|id| id.since(first))
+            .filter(|&before| before <= span)
+            .unwrap_or(0);
+        let earlier = cut.checked_sub(1).map(|span| (first, span));
+        iter::once((first.plus(cut), span.saturating_sub(cut))).chain(earlier)
+    }
+
     fn remove_range(&mut self, first: Serial, span: u32, mut released: impl FnMut(Delivery)) {
         let mut at = self.0.seek(first, span);
         while let Some((delivery, next)) = self

@@ -3,8 +3,8 @@
 use std::hash::{BuildHasher, RandomState};
 
 use amqp10_flow::{
-    DeliveryState, Disposition, Fixed, Growable, Handle, LinkObserver, Outcome, Policy, Storage,
-    Transfer, Unsettled, Untracked, ViolationKind as Kind,
+    DeliveryState, Disposition, Fixed, Growable, Handle, LinkObserver, Outcome, Policy, Role,
+    Serial, Storage, Transfer, Unsettled, Untracked, ViolationKind as Kind,
 };
 
 use crate::script::*;
@@ -190,4 +190,23 @@ fn the_value_is_the_deliveries_and_not_their_history() {
     );
     assert_ne!(thinned, other);
     assert_ne!(hasher.hash_one(&thinned), hasher.hash_one(&other));
+}
+
+/// Section 2.7.6: a range is of serial numbers, so it may pass from the newest id round to the oldest.
+#[test]
+fn a_range_settles_both_ends_of_ids_that_have_nearly_lapped() {
+    let mut unsettled = holding::<Fixed<4>>([10, 2_000_000_000, 4_000_000_000, 5]);
+    let disposition = Disposition {
+        last: Some(Serial::new(10)),
+        ..Disposition::settle(Role::Receiver, Serial::new(5), Outcome::Accepted)
+    };
+    let covered: Vec<_> = unsettled
+        .covered_by(&disposition)
+        .map(|d| d.id().get())
+        .collect();
+    let mut released = Vec::new();
+    unsettled
+        .settle(&disposition, |d| released.push(d.id().get()))
+        .unwrap();
+    assert_eq!((covered, released), (vec![10, 5], vec![10, 5]));
 }
