@@ -171,7 +171,6 @@ impl<S: Storage> Unsettled<S> {
         }
     }
 
-    #[inline]
     /// Cuts a range at the oldest delivery, so that each piece covers neighbours. Once the ids in
     /// use reach over 2^31, one range can hold both the newest and the oldest.
     #[inline]
@@ -185,6 +184,7 @@ impl<S: Storage> Unsettled<S> {
         iter::once((first.plus(cut), span.saturating_sub(cut))).chain(earlier)
     }
 
+    #[inline]
     fn remove_range(&mut self, first: Serial, span: u32, mut released: impl FnMut(Delivery)) {
         let mut at = self.0.seek(first, span);
         while let Some((delivery, next)) = self
