@@ -2,7 +2,7 @@
 
 use amqp091_qos::AckMode::Manual;
 use amqp091_qos::LimitScope::{Channel, Connection, Consumer};
-use amqp091_qos::QueueKind::Unknown;
+use amqp091_qos::QueueKind::{Classic, Unknown};
 use amqp091_qos::{
     Ack, Allowance, Blocked, BodySize, ConnectionBudget, ConsumerId, Dialect, Fixed, Flow, Limit,
     Prefetch, Receiver, Sender, ViolationKind,
@@ -223,4 +223,33 @@ fn a_pause_binds_from_flow_ok() {
     receiver.sent_flow(Flow { active: true }).unwrap();
     receiver.on_flow_ok(Flow { active: false });
     assert_eq!(receiver.can_send(A).err(), None);
+}
+
+/// `basic.qos prefetch-size`: deliveries may cross a lower limit, but not the higher one.
+#[test]
+fn while_two_sizes_cross_the_wider_one_binds() {
+    let mut receiver = client(Dialect::SPECIFICATION, sized(200), 0);
+    receiver.sent_qos(sized(100)).unwrap();
+    let accepted = [1, 2, 3].map(|n| {
+        receiver.on_deliver(A, tag(n)).is_ok() && receiver.on_content_header(BodySize(100)).is_ok()
+    });
+    assert_eq!(accepted, [true, true, false]);
+}
+
+#[test]
+fn a_cancelled_consumers_last_delivery_frees_nothing_for_the_next_with_its_id() {
+    let mut sender = broker(Dialect::RABBITMQ, local(1));
+    sender.sent_deliver(A, tag(1), SMALL).unwrap();
+    sender.on_cancel(A);
+    sender.on_consume(A, Manual, Classic).unwrap();
+    sender.sent_deliver(A, tag(2), SMALL).unwrap();
+    sender.on_ack(Ack::single(tag(1)), |_, _| {}).unwrap();
+    assert_eq!(sender.allowance(A), Allowance::Limited(0));
+}
+
+#[test]
+fn in_the_specification_a_channel_limit_reaches_a_queue_of_any_kind() {
+    let mut receiver = Receiver::<Fixed<4>>::new(Dialect::SPECIFICATION);
+    receiver.sent_consume(A, Manual, Unknown).unwrap();
+    assert!(receiver.check_qos(local(2)).unwrap().is_empty());
 }
