@@ -481,3 +481,9 @@ fn commands_reach_the_session_and_flows_reach_the_receiver() {
         .unwrap();
     assert_eq!(consumer.link().available(), 7);
 }
+
+#[test]
+fn a_consumers_allowance_is_the_lower_of_its_two_windows() {
+    let allowances = [(3, 10), (10, 3)].map(|(a, b)| consumer(Policy::OnArrival, a, b).allowance());
+    assert_eq!(allowances, [3, 3]);
+}

@@ -1,6 +1,7 @@
 //! Runs the fuzz targets' properties on seeded input.
 
 mod bytes;
+mod handshakes;
 mod operations;
 pub mod values;
 
@@ -49,4 +50,9 @@ fn both_roles_joined_follow_the_model_and_lose_nothing() {
 #[test]
 fn each_role_follows_the_model_whatever_its_peer_and_caller_do() {
     for_seeds(60, 1000, operations::unruly);
+}
+
+#[test]
+fn any_handshake_sets_each_limit_on_the_other_side() {
+    for_seeds(40, 400, handshakes::check);
 }
