@@ -190,3 +190,17 @@ fn names_are_read_as_people_write_them() {
         assert!(message.contains(advice), "{message}");
     }
 }
+
+#[test]
+fn the_three_protocols_are_told_from_the_products_and_name_their_settings() {
+    let protocols = System::ALL.iter().filter(|system| system.is_protocol());
+    let settings: Vec<_> = protocols.map(|system| system.setting()).collect();
+    assert_eq!(
+        settings,
+        [
+            "AMQP 1.0 link-credit",
+            "MQTT 5 Receive Maximum",
+            "AMQP 0-9-1 prefetch-count"
+        ]
+    );
+}
