@@ -56,7 +56,7 @@ pub fn check(u: &mut Unstructured) -> Result<()> {
                     None => assert_eq!((&client, &server), (&before.0, &before.1)),
                     Some(_) if fails => {}
                     Some(connect) => {
-                        limits = Some([connect.receive_maximum, connack.receive_maximum])
+                        limits = Some([connect.receive_maximum, connack.receive_maximum]);
                     }
                 }
             }
