@@ -1,6 +1,6 @@
 //! Captures with parts missing: each is audited as far as it can be, and nobody is falsely accused.
 
-use super::packets::{PLAIN, Pcap, Segment};
+use super::packets::{Conversation, PLAIN, Pcap, Segment};
 use super::{OVERRUNS, audit, file, findings, has_note, index, items, segments};
 
 /// Damages each capture in which everyone behaves, in `ways` ways.
@@ -94,4 +94,21 @@ fn a_file_cut_off_in_a_packet_keeps_what_came_before() {
         );
         assert!(has_note(&report, "partial-capture"), "{name}");
     }
+}
+
+#[test]
+fn the_report_says_when_too_many_connections_were_open() {
+    let mut segments = Vec::new();
+    for port in 1..=50_001 {
+        let (mut conversation, opening) = Conversation::open(port);
+        segments.extend(opening.into_iter().take(1));
+        if port == 50_001 {
+            segments.push(conversation.says(0, b"\x10\x0d\0\x04MQTT\x05\x02\0\0\0\0\0"));
+        }
+    }
+    let report = audit(&PLAIN.file(&segments), &[]).stdout;
+    assert!(
+        report.contains("The limit of 50,000 open connections was reached"),
+        "{report}"
+    );
 }
