@@ -239,7 +239,7 @@ fn amqp091(round: u32) -> [Vec<u8>; 2] {
     ];
     let mut put = |from: usize, frame: Frame| frame.put(&mut sides[from]).unwrap();
     let (channel, name) = (1, ShortStr::new("orders").unwrap());
-    let method = |method| Frame::Method { channel, method };
+    let method = |method| M::on_channel(method, channel);
     let tag = |number: u32| DeliveryTag::from_wire(u64::from(number) + 1).unwrap();
     if round == 0 {
         put(0, method(M::ChannelOpen));

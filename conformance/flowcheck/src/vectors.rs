@@ -7,7 +7,7 @@ use flow_conformance::scenario::{Check, Expected, Kit, Scenario, Step, Value};
 use serde_json::{Map, Value as Json, json};
 
 use crate::check::LANDMARKS;
-use crate::output::{Output, Status};
+use crate::output::{Output, Status, hex};
 use crate::{map, setting};
 
 const VERSION: u32 = 1;
@@ -110,8 +110,4 @@ fn value(value: &Value) -> Json {
         Value::Text(text) => json!(text),
         Value::List(numbers) => json!(numbers),
     }
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -8,6 +8,7 @@ use amqp10_flow::{
 use serde_json::{Value as Json, json};
 
 use super::{Fault, Shown, join};
+use crate::output::hex;
 
 pub fn read(input: &[u8]) -> Result<Shown, Fault> {
     match wire::decode(input, MaxSize::ANY) {
@@ -114,12 +115,6 @@ fn flow(flow: &Flow) -> Json {
 }
 
 fn transfer(transfer: &Transfer) -> Json {
-    let hex = |bytes: &[u8]| {
-        bytes
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect::<String>()
-    };
     json!({
         "handle": transfer.handle.0,
         "delivery_id": transfer.delivery_id.map(Serial::get),

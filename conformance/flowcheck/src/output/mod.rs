@@ -12,7 +12,7 @@ use anyhow::Context;
 use serde::Serialize;
 
 pub use table::{Cell, Table};
-pub use text::{Escaped, Grouped};
+pub use text::{Escaped, Grouped, hex};
 
 /// Write `{GOOD}text{GOOD:#}`. Styles are dropped off a terminal and under `NO_COLOR`.
 pub const GOOD: Style = AnsiColor::Green.on_default();

@@ -3,11 +3,11 @@
 use std::hint::black_box;
 
 use amq_protocol::frame::{WriteContext, gen_frame, parse_frame};
-use amqp091_qos::wire::{self, Decoded, Frame, MaxSize, Method};
+use amqp091_qos::wire::{Frame, Method};
 use amqp091_qos::{Ack, Deliver, DeliveryTag, Prefetch, Qos, ShortStr};
 
 use crate::OURS;
-use crate::codecs::{Codec, Protocol, captured, fill_slice};
+use crate::codecs::{Codec, Protocol, captured, fill_slice, our_decoder};
 
 pub fn protocol() -> Protocol {
     let tag = DeliveryTag::from_wire(1000).unwrap();
@@ -19,11 +19,9 @@ pub fn protocol() -> Protocol {
         exchange: text("orders"),
         routing_key: text("orders.eu.created"),
     };
-    let bytes = |method| {
+    let bytes = |method: Method| {
         let mut bytes = Vec::new();
-        Frame::Method { channel: 1, method }
-            .put(&mut bytes)
-            .unwrap();
+        method.on_channel(1).put(&mut bytes).unwrap();
         bytes
     };
     Protocol {
@@ -45,24 +43,12 @@ pub fn protocol() -> Protocol {
     }
 }
 
-fn read(input: &[u8]) -> (Frame<'_>, usize) {
-    match wire::decode(input, MaxSize::ANY) {
-        Ok(Decoded::Complete { value, used }) => (value, used),
-        other => panic!("{other:?}"),
-    }
-}
+our_decoder!(amqp091_qos, Frame);
 
 fn ours() -> Codec {
     Codec {
         name: OURS,
-        decode: |bencher, input| {
-            input.walk(bencher, |bytes| {
-                match black_box(&wire::decode(bytes, MaxSize::ANY)) {
-                    Ok(Decoded::Complete { used, .. }) => *used,
-                    other => panic!("{other:?}"),
-                }
-            });
-        },
+        decode: decode_all,
         encode: |bencher, frame| {
             fill_slice(bencher, &read(frame).0, |value, out| {
                 value.encode(out).unwrap()

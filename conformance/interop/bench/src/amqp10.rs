@@ -2,13 +2,13 @@
 
 use std::hint::black_box;
 
-use amqp10_flow::wire::{self, Decoded, Frame, MaxSize, Performative};
+use amqp10_flow::wire::{Frame, Performative};
 use amqp10_flow::{Flow, Handle, LinkCredit, Serial, Transfer};
 use ntex_amqp_codec::{AmqpCodec, AmqpFrame, Encode};
 use ntex_codec::Decoder;
 
 use crate::OURS;
-use crate::codecs::{BATCH, Codec, Protocol, captured, fill_slice};
+use crate::codecs::{BATCH, Codec, Protocol, captured, fill_slice, our_decoder};
 
 pub fn protocol() -> Protocol {
     let flow = Flow {
@@ -45,24 +45,12 @@ pub fn protocol() -> Protocol {
     }
 }
 
-fn read(input: &[u8]) -> (Frame<'_>, usize) {
-    match wire::decode(input, MaxSize::ANY) {
-        Ok(Decoded::Complete { value, used }) => (value, used),
-        other => panic!("{other:?}"),
-    }
-}
+our_decoder!(amqp10_flow, Frame);
 
 fn ours() -> Codec {
     Codec {
         name: OURS,
-        decode: |bencher, input| {
-            input.walk(bencher, |bytes| {
-                match black_box(&wire::decode(bytes, MaxSize::ANY)) {
-                    Ok(Decoded::Complete { used, .. }) => *used,
-                    other => panic!("{other:?}"),
-                }
-            });
-        },
+        decode: decode_all,
         encode: |bencher, frame| {
             fill_slice(bencher, &read(frame).0, |value, out| {
                 value.encode(out).unwrap()

@@ -58,6 +58,33 @@ impl Input {
     }
 }
 
+/// Defines `read`, which gives the first frame and its length, and `decode_all` for a [`Codec`].
+/// Our three crates have the same names and share no type, so a function cannot do it.
+macro_rules! our_decoder {
+    ($protocol:ident, $frame:ident) => {
+        fn read(input: &[u8]) -> ($frame<'_>, usize) {
+            use $protocol::wire::{Decoded, MaxSize, decode};
+
+            match decode(input, MaxSize::ANY) {
+                Ok(Decoded::Complete { value, used }) => (value, used),
+                other => panic!("{other:?}"),
+            }
+        }
+
+        fn decode_all(bencher: &mut criterion::Bencher, input: &$crate::codecs::Input) {
+            use $protocol::wire::{Decoded, MaxSize, decode};
+
+            input.walk(bencher, |bytes| {
+                match std::hint::black_box(&decode(bytes, MaxSize::ANY)) {
+                    Ok(Decoded::Complete { used, .. }) => *used,
+                    other => panic!("{other:?}"),
+                }
+            });
+        }
+    };
+}
+pub(crate) use our_decoder;
+
 /// Times an encoder that writes into a slice.
 #[inline]
 pub fn fill_slice<T>(bencher: &mut Bencher, value: &T, encode: impl Fn(&T, &mut [u8]) -> usize) {

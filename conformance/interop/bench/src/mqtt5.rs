@@ -4,7 +4,7 @@ use std::hint::black_box;
 
 use bytes::BytesMut;
 use criterion::BatchSize;
-use mqtt5_flow::wire::{self, Decoded, MaxSize, Packet};
+use mqtt5_flow::wire::Packet;
 use mqtt5_flow::{
     Ack, AckKind, Connack, Connect, Delivery, PacketId, Properties, Property, Publish,
     ReceiveMaximum,
@@ -12,7 +12,7 @@ use mqtt5_flow::{
 use ntex_codec::{Decoder, Encoder};
 
 use crate::OURS;
-use crate::codecs::{BATCH, Codec, Protocol, captured, fill_slice};
+use crate::codecs::{BATCH, Codec, Protocol, captured, fill_slice, our_decoder};
 
 pub fn protocol() -> Protocol {
     let (id, receive_maximum) = (
@@ -63,24 +63,12 @@ pub fn protocol() -> Protocol {
     }
 }
 
-fn read(input: &[u8]) -> (Packet<'_>, usize) {
-    match wire::decode(input, MaxSize::ANY) {
-        Ok(Decoded::Complete { value, used }) => (value, used),
-        other => panic!("{other:?}"),
-    }
-}
+our_decoder!(mqtt5_flow, Packet);
 
 fn ours() -> Codec {
     Codec {
         name: OURS,
-        decode: |bencher, input| {
-            input.walk(bencher, |bytes| {
-                match black_box(&wire::decode(bytes, MaxSize::ANY)) {
-                    Ok(Decoded::Complete { used, .. }) => *used,
-                    other => panic!("{other:?}"),
-                }
-            });
-        },
+        decode: decode_all,
         encode: |bencher, frame| {
             // A caller builds its properties as a list, where decoding leaves them as bytes.
             let (mut packet, mut list) = (read(frame).0, Vec::new());

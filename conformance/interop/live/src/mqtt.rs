@@ -5,7 +5,7 @@ use std::net::TcpStream;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
-use mqtt5_flow::wire::{self, Decoded, MaxSize, Other, Packet, PacketType};
+use mqtt5_flow::wire::{self, MaxSize, Other, Packet, PacketType};
 use mqtt5_flow::{Connect, Growable, Publish, QoS, Sender};
 
 pub struct Client {
@@ -16,10 +16,8 @@ pub struct Client {
 }
 
 fn packet(bytes: &[u8]) -> Packet<'_> {
-    match wire::decode(bytes, MaxSize::ANY).unwrap() {
-        Decoded::Complete { value, .. } => value,
-        Decoded::NeedMore(_) => unreachable!("it was split off whole"),
-    }
+    let decoded = wire::decode(bytes, MaxSize::ANY).unwrap();
+    decoded.complete().expect("it was split off whole")
 }
 
 impl Client {

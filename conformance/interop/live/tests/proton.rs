@@ -5,7 +5,7 @@ use std::net::TcpStream;
 use std::process::{ChildStdout, Command, Stdio};
 use std::time::Duration;
 
-use amqp10_flow::wire::{self, Decoded, Frame, MaxSize, Performative};
+use amqp10_flow::wire::{self, Frame, MaxSize, Performative};
 use amqp10_flow::{
     Attach, Disposition, Endpoint, Growable, Handle, Link, LinkCredit, Outcome, Policy, Receiver,
     Role, Sender, Serial, Session, SessionWindow, Terminus, Transfer,
@@ -95,10 +95,8 @@ impl<L: Link> Connection<L> {
             self.input.extend_from_slice(&chunk[..len]);
         };
         self.monitor.feed(Side::Server, &bytes, Stamp::default());
-        let Decoded::Complete {
-            value: Frame::Performative { performative, .. },
-            ..
-        } = wire::decode(&bytes, MaxSize::ANY).unwrap()
+        let Some(Frame::Performative { performative, .. }) =
+            wire::decode(&bytes, MaxSize::ANY).unwrap().complete()
         else {
             return;
         };

@@ -1,4 +1,4 @@
-use amqp091_qos::wire::{Frame, Method, PROTOCOL_HEADER};
+use amqp091_qos::wire::{Method, PROTOCOL_HEADER};
 use amqp091_qos::{Ack, Consume, Deliver, DeliveryTag, Dialect, Prefetch, Qos, ShortStr, Table};
 use flow_conformance::monitor::{Kind, Limit, Side, note_uneven_shares};
 
@@ -45,9 +45,7 @@ impl Channel {
 
     fn send(&mut self, from: Side, method: Method<'_>) -> u64 {
         let mut bytes = [0; 256];
-        let len = Frame::Method { channel: 1, method }
-            .encode(&mut bytes)
-            .unwrap();
+        let len = method.on_channel(1).encode(&mut bytes).unwrap();
         self.script.send(from, &bytes[..len])
     }
 

@@ -8,7 +8,7 @@ use flow_conformance::window::{Receiver, Sender, amqp10, amqp091, mqtt5};
 pub type Slots = Fixed<4>;
 
 /// A protocol's two ends.
-pub trait Leg: Clone + std::fmt::Debug + Eq + std::hash::Hash + Send + Sync + 'static {
+pub trait Leg: Plain {
     type Frame: Plain;
     type Sender: Plain + Sender<Frame<'static> = Self::Frame>;
     type Receiver: Plain + Receiver<Frame<'static> = Self::Frame>;

@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_amqp::to_vec;
 
+use super::handshake::encode;
 use crate::probe::lab::{EXPIRY_SECONDS, Lab};
 use crate::probe::target::Target;
 use crate::probe::transport::MAX_FRAME;
@@ -113,7 +114,5 @@ fn read<T: DeserializeOwned>(frame: Other<'_>) -> Result<T> {
 }
 
 fn frame(body: &impl Serialize) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    Frame::Other(Other::from_encoded(0, &to_vec(body)?)?).put(&mut bytes)?;
-    Ok(bytes)
+    encode(Frame::Other(Other::from_encoded(0, &to_vec(body)?)?))
 }
