@@ -4,7 +4,9 @@ mod audit;
 mod capture;
 mod check;
 mod decode;
+mod exam;
 mod input;
+mod interrupt;
 mod map;
 mod output;
 mod page;
@@ -49,6 +51,7 @@ enum Command {
     Decode(decode::Args),
     Audit(audit::Args),
     Probe(probe::Args),
+    Exam(exam::Args),
     Vectors(vectors::Args),
     Size(size::Args),
     Simulate(simulate::Args),
@@ -76,6 +79,7 @@ fn run(command: Option<Command>, out: &mut Output) -> anyhow::Result<Status> {
         Command::Decode(args) => decode::run(&args, out),
         Command::Audit(args) => audit::run(&args, out),
         Command::Probe(args) => probe::run(&args, out),
+        Command::Exam(args) => exam::run(&args, out),
         Command::Vectors(args) => vectors::run(&args, out),
         Command::Size(args) => size::run(&args, out),
         Command::Simulate(args) => simulate::run(&args, out),

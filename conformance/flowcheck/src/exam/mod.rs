@@ -1,0 +1,27 @@
+//! `flowcheck exam`: plays the broker at a running program, and judges what that does.
+
+mod child;
+
+use anyhow::Result;
+
+use crate::interrupt;
+use crate::output::{Output, Status};
+
+/// Test a running client or bridge, by playing its broker
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  flowcheck exam client mqtt5 -- python3 driver.py
+  flowcheck exam bridge mqtt5 amqp091 -- ./bridge {source} {destination}")]
+pub struct Args {
+    #[command(subcommand)]
+    subject: Subject,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Subject {}
+
+pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
+    interrupt::catch(child::kill_all)?;
+    match args.subject {}
+}
