@@ -8,6 +8,7 @@ mod exam;
 mod input;
 mod interrupt;
 mod map;
+mod net;
 mod output;
 mod page;
 mod probe;

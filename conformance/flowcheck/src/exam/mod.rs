@@ -1,5 +1,6 @@
 //! `flowcheck exam`: plays the broker at a running program, and judges what that does.
 
+mod broker;
 mod child;
 
 use anyhow::Result;

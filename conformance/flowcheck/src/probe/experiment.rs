@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::Result;
 use flow_conformance::mapping::{System, ValueError};
 
-use super::lab::Lab;
+use super::run_state::RunState;
 
 /// Enough messages to fill the small windows several times.
 pub const FEW: u32 = 40;
@@ -34,12 +34,12 @@ pub trait Session: Sized {
     fn experiments() -> Vec<Experiment<Self::Special>>;
 
     /// Makes sure that it is safe to start.
-    fn inspect(_lab: &Rc<Lab>) -> Result<()> {
+    fn inspect(_lab: &Rc<RunState>) -> Result<()> {
         Ok(())
     }
 
     /// Connects. Whatever is made on the broker from here on has `name` in its own.
-    fn open(lab: &Rc<Lab>, name: String) -> Result<Self>;
+    fn open(run: &Rc<RunState>, name: String) -> Result<Self>;
 
     /// Starts a consumer with this wire value as its window.
     fn consume(&mut self, window: Option<u32>) -> Result<()>;

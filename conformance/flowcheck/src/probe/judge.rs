@@ -8,7 +8,7 @@ use flow_conformance::monitor::{self, Kind, Monitor, Options, Side, Stamp};
 
 use super::experiment::Expected;
 use super::report::{Finding, Observation, Severity};
-use super::transport::Tape;
+use super::tape::Tape;
 
 /// The monitor says which rules were broken. The counts add what no traffic shows, such as a
 /// message that could have come and did not.

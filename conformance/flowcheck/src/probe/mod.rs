@@ -5,29 +5,27 @@
 
 mod amqp091;
 mod amqp10;
-mod diagnose;
 mod experiment;
 mod judge;
-mod lab;
 mod mqtt5;
+mod recording;
 mod report;
+mod run_state;
 mod runner;
-mod target;
-mod tls;
-mod transport;
+mod tape;
+mod wrong_protocol;
 
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::net::{Protocol, Target, TlsArgs};
 use crate::output::{self, Escaped, Output, Status};
-use crate::units;
-use lab::Lab;
+use crate::{interrupt, units};
 use report::Report;
-use target::{Protocol, Target};
+use run_state::RunState;
 
 const PASSWORD_VARIABLE: &str = "FLOWCHECK_PASSWORD";
 
@@ -57,9 +55,8 @@ pub struct Args {
     #[arg(long, env = "FLOWCHECK_USER")]
     user: Option<String>,
 
-    /// Trust the certificates in this file, in place of the system's
-    #[arg(long, value_name = "FILE")]
-    ca: Option<PathBuf>,
+    #[command(flatten)]
+    tls: TlsArgs,
 
     /// Use this empty, unused AMQP 1.0 queue, in place of temporary ones
     #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
@@ -79,24 +76,24 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
-    let lab = Rc::new(set_up(args)?);
-    lab::catch_interrupts()?;
+    let run = Rc::new(set_up(args)?);
+    interrupt::catch(|| {})?;
     output::inform(format_args!(
         "Probing {} as {}",
-        Escaped(&lab.target.to_string()),
-        lab.name
+        Escaped(&run.target.to_string()),
+        run.name
     ));
-    let trials = match lab.target.protocol {
-        Protocol::Amqp091 => runner::run::<amqp091::Amqp091>(&lab, &args.only),
-        Protocol::Amqp10 => runner::run::<amqp10::Amqp10>(&lab, &args.only),
-        Protocol::Mqtt5 => runner::run::<mqtt5::Mqtt5>(&lab, &args.only),
+    let trials = match run.target.protocol {
+        Protocol::Amqp091 => runner::run::<amqp091::Amqp091>(&run, &args.only),
+        Protocol::Amqp10 => runner::run::<amqp10::Amqp10>(&run, &args.only),
+        Protocol::Mqtt5 => runner::run::<mqtt5::Mqtt5>(&run, &args.only),
     }?;
-    let report = Report { lab: &lab, trials };
+    let report = Report { run: &run, trials };
     report.write(out)?;
     Ok(Status::passed_if(report.violations() == 0))
 }
 
-fn set_up(args: &Args) -> Result<Lab> {
+fn set_up(args: &Args) -> Result<RunState> {
     ensure!(
         args.surplus.is_empty(),
         "probe takes one URL, in which a space is written %20"
@@ -117,22 +114,15 @@ fn set_up(args: &Args) -> Result<Lab> {
         "there is a password but no user; name one in the URL or with --user"
     );
     ensure!(
-        args.ca.is_none() || target.tls,
-        "--ca needs a TLS URL: mqtts://, amqps:// or amqp10s://"
-    );
-    ensure!(
         args.address.is_none() || target.protocol == Protocol::Amqp10,
         "--address is for amqp10:// URLs; {} needs none",
         target.protocol
     );
-    Ok(Lab {
-        tls: target
-            .tls
-            .then(|| tls::config(args.ca.as_deref()))
-            .transpose()?,
+    Ok(RunState {
+        tls: args.tls.config(&target)?,
         target,
         address: args.address.clone(),
-        name: lab::unique_name(),
+        name: run_state::unique_name(),
         timeout: args.timeout,
         silence: args.silence,
         facts: Default::default(),

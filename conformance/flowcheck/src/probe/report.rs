@@ -7,8 +7,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::experiment::Expected;
-use super::lab::Lab;
-use super::transport::Closed;
+use super::run_state::RunState;
+use crate::net::Closed;
 use crate::output::{BAD, Cell, Escaped, GOOD, HEADING, Output, Table, WARN};
 
 /// One experiment as it went.
@@ -89,7 +89,7 @@ pub struct Finding {
 }
 
 pub struct Report<'a> {
-    pub lab: &'a Lab,
+    pub run: &'a RunState,
     pub trials: Vec<Trial>,
 }
 
@@ -105,7 +105,7 @@ impl Report<'_> {
         if out.wants_json() {
             return out.write_json(&self.to_json());
         }
-        let target = &self.lab.target;
+        let target = &self.run.target;
         let place = target.to_string();
         writeln!(
             out,
@@ -113,7 +113,7 @@ impl Report<'_> {
             target.protocol,
             Escaped(&place)
         )?;
-        for (name, value) in self.lab.facts.borrow().iter() {
+        for (name, value) in self.run.facts.borrow().iter() {
             writeln!(out, "  {name}: {}", Escaped(value))?;
         }
         writeln!(
@@ -173,7 +173,7 @@ impl Report<'_> {
     }
 
     fn to_json(&self) -> Value {
-        let facts = self.lab.facts.borrow();
+        let facts = self.run.facts.borrow();
         let facts = facts
             .iter()
             .map(|(name, value)| (name.replace([' ', '-'], "_"), json!(value)));
@@ -191,9 +191,9 @@ impl Report<'_> {
             })
         });
         json!({
-            "protocol": self.lab.target.protocol.system().name(),
-            "broker": self.lab.target.to_string(),
-            "run": self.lab.name,
+            "protocol": self.run.target.protocol.system().name(),
+            "broker": self.run.target.to_string(),
+            "run": self.run.name,
             "announced": facts.collect::<serde_json::Map<_, _>>(),
             "experiments": experiments.collect::<Vec<_>>(),
             "findings": findings.collect::<Vec<_>>(),

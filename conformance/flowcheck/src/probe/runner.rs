@@ -7,38 +7,39 @@ use std::time::Instant;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::experiment::{Action, Expected, Experiment, Session, Step, Unsupported, plan};
-use super::lab::{self, Lab};
 use super::report::{Observation, Trial};
-use super::transport::Closed;
-use super::{diagnose, judge};
+use super::run_state::RunState;
+use super::{judge, wrong_protocol};
+use crate::interrupt;
+use crate::net::Closed;
 
 /// Runs the control, and then the experiments named in `only`, or all if that is empty.
-pub fn run<S: Session>(lab: &Rc<Lab>, only: &[String]) -> Result<Vec<Trial>> {
+pub fn run<S: Session>(run: &Rc<RunState>, only: &[String]) -> Result<Vec<Trial>> {
     let plan = plan::<S>()?;
     let names: Vec<_> = plan.iter().map(|experiment| experiment.name).collect();
     if let Some(unknown) = only.iter().find(|name| !names.contains(&name.as_str())) {
-        let protocol = lab.target.protocol;
+        let protocol = run.target.protocol;
         bail!(
             "{protocol} has no experiment `{unknown}`; it has {}",
             names.join(", ")
         );
     }
 
-    lab.start_experiment();
-    S::inspect(lab).map_err(|error| diagnose::explain(lab, error))?;
+    run.start_experiment();
+    S::inspect(run).map_err(|error| wrong_protocol::explain(run, error))?;
     let (mut trials, mut known) = (Vec::new(), HashSet::new());
     for (number, experiment) in plan.iter().enumerate() {
-        let name = format!("{}{number:02}", lab.name);
+        let name = format!("{}{number:02}", run.name);
         if number == 0 {
             let control =
-                conduct::<S>(lab, experiment, &name, &mut known).and_then(require_delivery);
-            trials.push(control.map_err(|error| diagnose::explain(lab, error))?);
+                conduct::<S>(run, experiment, &name, &mut known).and_then(require_delivery);
+            trials.push(control.map_err(|error| wrong_protocol::explain(run, error))?);
         } else if only.is_empty() || only.iter().any(|name| name == experiment.name) {
-            let trial = conduct::<S>(lab, experiment, &name, &mut known);
+            let trial = conduct::<S>(run, experiment, &name, &mut known);
             trials.push(trial.with_context(|| format!("in the experiment `{}`", experiment.name))?);
         }
     }
-    ensure!(!lab::is_interrupted(), "interrupted");
+    ensure!(!interrupt::is_interrupted(), "interrupted");
     Ok(trials)
 }
 
@@ -60,17 +61,17 @@ fn require_delivery(trial: Trial) -> Result<Trial> {
 }
 
 fn conduct<S: Session>(
-    lab: &Rc<Lab>,
+    run: &Rc<RunState>,
     experiment: &Experiment<S::Special>,
     name: &str,
     known: &mut HashSet<String>,
 ) -> Result<Trial> {
-    lab.tapes.take();
-    lab.start_experiment();
-    let mut session = S::open(lab, name.to_owned())?;
-    let observed = observe(lab, &mut session, &experiment.steps);
+    run.tapes.take();
+    run.start_experiment();
+    let mut session = S::open(run, name.to_owned())?;
+    let observed = observe(run, &mut session, &experiment.steps);
 
-    lab.start_cleaning_up();
+    run.start_cleaning_up();
     let cleaned = session.clean_up();
 
     let mut trial = Trial::new(experiment.name);
@@ -80,27 +81,27 @@ fn conduct<S: Session>(
         (Err(error), Ok(())) => trial.skipped = Some(error.downcast::<Unsupported>()?.to_string()),
         (Ok(steps), Ok(())) => trial.steps = steps,
     }
-    trial.findings = judge::findings(&lab.tapes.take(), &trial.steps, name, known)?;
+    trial.findings = judge::findings(&run.tapes.take(), &trial.steps, name, known)?;
     Ok(trial)
 }
 
 /// Takes the steps in turn, up to one that the broker answers by closing.
 fn observe<S: Session>(
-    lab: &Lab,
+    run: &RunState,
     session: &mut S,
     steps: &[Step<S::Special>],
 ) -> Result<Vec<Observation>> {
     let mut observations = Vec::new();
     let mut published = 0;
     for (number, step) in (0..).zip(steps) {
-        lab.step.set(Some(number));
+        run.step.set(Some(number));
         let before = session.delivered();
         let hoped_for = match step.expected {
             Expected::Messages(count) => before + count,
             Expected::Refusal => u32::MAX,
         };
         let closed = act(session, &step.actions, &mut published)
-            .and_then(|()| await_silence(lab, session, hoped_for))
+            .and_then(|()| await_silence(run, session, hoped_for))
             .err()
             .map(anyhow::Error::downcast::<Closed>)
             .transpose()?;
@@ -138,7 +139,7 @@ fn act<S: Session>(
 
 /// Takes in messages until they stop. No protocol says "that was all", so the end is a silence
 /// between two round trips, which a broker that is merely slow or far away cannot produce.
-pub fn await_silence<S: Session>(lab: &Lab, session: &mut S, hoped_for: u32) -> Result<()> {
+pub fn await_silence<S: Session>(run: &RunState, session: &mut S, hoped_for: u32) -> Result<()> {
     let progress = |session: &S| (session.delivered(), session.is_draining());
     session.round_trip()?;
     loop {
@@ -146,9 +147,9 @@ pub fn await_silence<S: Session>(lab: &Lab, session: &mut S, hoped_for: u32) -> 
         let complete = session.delivered() >= hoped_for && !session.is_draining();
         let until = Instant::now()
             + if complete {
-                lab.silence
+                run.silence
             } else {
-                lab.patience()
+                run.patience()
             };
         while progress(session) == before && session.listen(until)? {}
         if progress(session) == before {

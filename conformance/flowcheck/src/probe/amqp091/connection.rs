@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use amq_protocol::frame::AMQPFrame;
 use amq_protocol::protocol::AMQPClass;
-use amqp091_qos::wire::{self, Decoded, FieldValue, Frame, MaxSize, Method, MethodId, Other};
+use amqp091_qos::wire::{self, FieldValue, Frame, Method, MethodId, Other};
 use amqp091_qos::{
     Ack, AckMode, Close, Consume, ConsumerId, Dialect, Growable, Qos, QueueKind, Receiver,
     ReplyCode, ShortStr,
@@ -13,16 +13,17 @@ use amqp091_qos::{
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 
-use super::setup;
-use crate::probe::lab::Lab;
-use crate::probe::transport::{Closed, MAX_FRAME, Peer, Transport};
+use super::frames;
+use crate::net::Closed;
+use crate::net::amqp091::{decode, encode, generate};
+use crate::probe::recording::{Peer, Recording, closed};
+use crate::probe::run_state::RunState;
 
-const MAX_SIZE: MaxSize = MaxSize::new(MAX_FRAME);
 const CONNECTION_BLOCKED: MethodId = MethodId::new(10, 60);
 
 pub struct Connection {
-    lab: Rc<Lab>,
-    transport: Transport,
+    run: Rc<RunState>,
+    transport: Recording,
     dialect: Dialect,
     /// Channel 1 comes first.
     channels: Vec<Receiver<Growable, Growable>>,
@@ -34,10 +35,10 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn open(lab: &Rc<Lab>) -> Result<Self> {
+    pub fn open(run: &Rc<RunState>) -> Result<Self> {
         let mut connection = Self {
-            lab: Rc::clone(lab),
-            transport: Transport::connect(lab, |buffer| Ok(wire::split(buffer, MAX_SIZE)?))?,
+            run: Rc::clone(run),
+            transport: Recording::connect(run)?,
             dialect: Dialect::SPECIFICATION,
             channels: Vec::new(),
             consumers: 0,
@@ -46,10 +47,10 @@ impl Connection {
         };
         connection.send(&wire::PROTOCOL_HEADER)?;
         connection.wait_for("connection.start", |this| this.reply.take())?;
-        let tune = connection.request(0, setup::start_ok(&lab.target));
-        let tune_ok = setup::tune_ok(&tune.context("the login failed")?)?;
-        connection.send(&setup::encode(&AMQPFrame::Method(0, tune_ok))?)?;
-        let opened = connection.request(0, setup::open(&lab.target)?);
+        let tune = connection.request(0, frames::start_ok(&run.target));
+        let tune_ok = frames::tune_ok(&tune.context("the login failed")?)?;
+        connection.send(&generate(&AMQPFrame::Method(0, tune_ok))?)?;
+        let opened = connection.request(0, frames::open(&run.target)?);
         opened.context("cannot open the virtual host")?;
         Ok(connection)
     }
@@ -113,10 +114,10 @@ impl Connection {
         self.await_reply(method.id()).map(drop)
     }
 
-    /// The same for a method from [`setup`].
+    /// The same for a method from [`frames`].
     pub fn request(&mut self, channel: u16, method: AMQPClass) -> Result<Bytes> {
         let id = MethodId::new(method.get_amqp_class_id(), method.get_amqp_method_id());
-        self.send(&setup::encode(&AMQPFrame::Method(channel, method))?)?;
+        self.send(&generate(&AMQPFrame::Method(channel, method))?)?;
         self.await_reply(id)
     }
 
@@ -125,9 +126,7 @@ impl Connection {
     }
 
     fn send_method(&mut self, channel: u16, method: Method<'_>) -> Result<()> {
-        let mut bytes = Vec::new();
-        method.on_channel(channel).put(&mut bytes)?;
-        self.send(&bytes)
+        self.send(&encode(method.on_channel(channel))?)
     }
 
     fn await_reply(&mut self, request: MethodId) -> Result<Bytes> {
@@ -144,21 +143,21 @@ impl Connection {
         let properties = start.server_properties()?.unwrap_or_default();
         for name in ["product", "version"] {
             if let Some(FieldValue::LongStr(value)) = properties.get(name)? {
-                self.lab
-                    .learn(name, self.lab.target.quote(&String::from_utf8_lossy(value)));
+                self.run
+                    .learn(name, self.run.target.quote(&String::from_utf8_lossy(value)));
             }
         }
         let per_consumer = start.per_consumer_qos()? == Some(true);
         if per_consumer {
             self.dialect = Dialect::RABBITMQ;
         }
-        self.lab.learn("per consumer qos", per_consumer);
+        self.run.learn("per consumer qos", per_consumer);
         Ok(())
     }
 
     fn closed(&self, what: &str, close: Close<'_>) -> Closed {
-        let text = self.lab.target.quote(close.reply_text.as_str());
-        Closed(format!(
+        let text = self.run.target.quote(close.reply_text.as_str());
+        closed(format!(
             "closed the {what} with {}: {text}",
             close.reply_code.to_wire()
         ))
@@ -166,8 +165,8 @@ impl Connection {
 }
 
 impl Peer for Connection {
-    fn lab(&self) -> &Lab {
-        &self.lab
+    fn run(&self) -> &RunState {
+        &self.run
     }
 
     fn poll(&mut self, until: Instant) -> Result<bool> {
@@ -197,7 +196,7 @@ impl Peer for Connection {
                 self.send_method(0, Method::ConnectionCloseOk)?;
                 bail!(self.closed("connection", close));
             }
-            Method::Cancel(_) => bail!(Closed("cancelled the consumer".into())),
+            Method::Cancel(_) => bail!(closed("cancelled the consumer")),
             Method::Flow(_) => bail!("the broker has paused publishers"),
             Method::Other(other) if other.id == CONNECTION_BLOCKED => {
                 bail!("the broker is blocking publishers, as it is short of memory or disk");
@@ -214,11 +213,8 @@ impl Peer for Connection {
 
 /// The method that a whole frame holds, if any, and its channel.
 fn method(frame: &[u8]) -> Result<Option<(u16, Method<'_>)>> {
-    match wire::decode(frame, MAX_SIZE).context("the broker sent a malformed frame")? {
-        Decoded::Complete {
-            value: Frame::Method { channel, method },
-            ..
-        } => Ok(Some((channel, method))),
+    match decode(frame).context("the broker sent a malformed frame")? {
+        Frame::Method { channel, method } => Ok(Some((channel, method))),
         _ => Ok(None),
     }
 }

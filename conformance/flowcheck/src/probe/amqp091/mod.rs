@@ -1,7 +1,7 @@
 //! The AMQP 0-9-1 experiments.
 
 mod connection;
-mod setup;
+mod frames;
 
 use std::rc::Rc;
 use std::time::Instant;
@@ -13,8 +13,9 @@ use flow_conformance::System;
 
 use super::experiment::Action::{Consume, Publish, Special};
 use super::experiment::{Experiment, FEW, Session, Unsupported};
-use super::lab::Lab;
-use super::transport::{Closed, Peer};
+use super::recording::Peer;
+use super::run_state::RunState;
+use crate::net::Closed;
 use connection::Connection;
 
 /// More than a quorum queue's own limit.
@@ -33,7 +34,7 @@ pub enum Stimulus {
 }
 
 pub struct Amqp091 {
-    lab: Rc<Lab>,
+    run: Rc<RunState>,
     connection: Connection,
     queue: String,
     /// What the queue was declared as, once it has been.
@@ -47,7 +48,7 @@ impl Amqp091 {
         if self.kind.is_none() {
             self.kind = Some(kind);
             self.connection
-                .request(CONTROL, setup::declare(&self.queue, kind))?;
+                .request(CONTROL, frames::declare(&self.queue, kind))?;
         }
         Ok(())
     }
@@ -56,7 +57,7 @@ impl Amqp091 {
         let Err(error) = self.declare(QueueKind::Quorum) else {
             return Ok(());
         };
-        let Closed(reason) = error.downcast()?;
+        let reason = error.downcast::<Closed>()?.what;
         self.kind = None;
         Err(Unsupported(format!("gave no quorum queue: it {reason}")).into())
     }
@@ -112,13 +113,13 @@ impl Session for Amqp091 {
         ]
     }
 
-    fn open(lab: &Rc<Lab>, name: String) -> Result<Self> {
-        let mut connection = Connection::open(lab)?;
+    fn open(run: &Rc<RunState>, name: String) -> Result<Self> {
+        let mut connection = Connection::open(run)?;
         connection.open_channel()?;
         // A commit tells when the queue has the messages, and unlike confirms it is standard.
         connection.call(CONTROL, Method::TxSelect)?;
         Ok(Self {
-            lab: Rc::clone(lab),
+            run: Rc::clone(run),
             channel: connection.open_channel()?,
             connection,
             queue: name,
@@ -136,7 +137,7 @@ impl Session for Amqp091 {
     }
 
     fn publish(&mut self, count: u32) -> Result<()> {
-        let message = setup::message(CONTROL, &self.queue, self.queue.as_bytes())?;
+        let message = frames::message(CONTROL, &self.queue, self.queue.as_bytes())?;
         self.connection.send(&message.repeat(count as usize))?;
         self.connection.call(CONTROL, Method::TxCommit)
     }
@@ -161,7 +162,7 @@ impl Session for Amqp091 {
     fn round_trip(&mut self) -> Result<()> {
         // The answer comes from the queue itself, behind what it has delivered.
         self.connection
-            .request(self.channel, setup::look_at(&self.queue))
+            .request(self.channel, frames::look_at(&self.queue))
             .map(drop)
     }
 
@@ -175,9 +176,9 @@ impl Session for Amqp091 {
         if self.kind != Some(QueueKind::Quorum) {
             return Ok(());
         }
-        let delete = Connection::open(&self.lab).and_then(|mut connection| {
+        let delete = Connection::open(&self.run).and_then(|mut connection| {
             let channel = connection.open_channel()?;
-            connection.request(channel, setup::delete(&self.queue))?;
+            connection.request(channel, frames::delete(&self.queue))?;
             connection.close();
             Ok(())
         });

@@ -12,10 +12,11 @@ use amqp10_flow::{
 };
 use anyhow::{Context, Result, bail, ensure};
 
-use super::handshake::{self, closed, decode, encode};
-use super::setup;
-use crate::probe::lab::Lab;
-use crate::probe::transport::{Peer, Transport};
+use super::frames;
+use super::handshake::{self, closed, decode};
+use crate::net::amqp10::{close, encode};
+use crate::probe::recording::{Peer, Recording};
+use crate::probe::run_state::RunState;
 
 /// Our channels. Each later one serves one round trip.
 const CONSUMER: u16 = 0;
@@ -27,10 +28,10 @@ const HANDLE: Handle = Handle(0);
 const WIDE: SessionWindow = SessionWindow::frames(10_000);
 
 pub struct Connection {
-    lab: Rc<Lab>,
+    run: Rc<RunState>,
     /// Names the links, and is the body of each message.
     name: String,
-    transport: Transport,
+    transport: Recording,
     /// Our channel for each of the broker's.
     channels: HashMap<u16, u16>,
     pub consumer: Endpoint<Receiver, Growable>,
@@ -54,12 +55,12 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn open(lab: &Rc<Lab>, name: &str) -> Result<Self> {
+    pub fn open(run: &Rc<RunState>, name: &str) -> Result<Self> {
         let session = Session::new(Serial::new(0), WIDE);
         Ok(Self {
-            lab: Rc::clone(lab),
+            run: Rc::clone(run),
             name: name.to_owned(),
-            transport: handshake::open(lab, name)?,
+            transport: handshake::open(run, name)?,
             channels: HashMap::new(),
             consumer: Endpoint::new(
                 session.clone(),
@@ -83,7 +84,7 @@ impl Connection {
     pub fn attach(&mut self) -> Result<()> {
         let (name, source) = (
             self.name.clone(),
-            setup::source(self.lab.address.as_deref())?,
+            frames::source(self.run.address.as_deref())?,
         );
         let attach = Attach {
             snd_settle_mode: SenderSettleMode::Unsettled,
@@ -134,10 +135,10 @@ impl Connection {
             self.transport
                 .send(&start(&mut self.publisher, PUBLISHER, attach)?)?;
         }
-        let payload = &setup::message(&self.name)?;
+        let payload = &frames::message(&self.name)?;
         for _ in 0..count {
             self.wait_for("credit", |this| this.publisher.can_send().ok())?;
-            self.lab
+            self.run
                 .learn("credit for a publisher", self.publisher.link().allowance());
             let id = self.publisher.session().next_delivery_id();
             let tag = id.get().to_be_bytes();
@@ -186,8 +187,8 @@ impl Connection {
         if !self.is_dismissed {
             let _ = self.detach();
         }
-        let until = Instant::now() + self.lab.timeout;
-        if setup::close()
+        let until = Instant::now() + self.run.timeout;
+        if close()
             .and_then(|close| self.transport.send(&close))
             .is_ok()
         {
@@ -246,9 +247,9 @@ impl Connection {
         let count = attach
             .initial_delivery_count
             .context("its attach has no delivery-count")?;
-        self.lab.learn("initial delivery-count", count.get());
+        self.run.learn("initial delivery-count", count.get());
         let made = attach.source.and_then(|source| source.address());
-        let address = self.lab.address.as_deref().or(made);
+        let address = self.run.address.as_deref().or(made);
         self.address = Some(address.context("its attach has no address")?.to_owned());
         Ok(())
     }
@@ -262,7 +263,7 @@ impl Connection {
             return;
         };
         // The probe's messages are far smaller than a frame.
-        let mark = self.lab.name.as_bytes();
+        let mark = self.run.name.as_bytes();
         if !transfer
             .payload
             .windows(mark.len())
@@ -296,8 +297,8 @@ impl Connection {
 }
 
 impl Peer for Connection {
-    fn lab(&self) -> &Lab {
-        &self.lab
+    fn run(&self) -> &RunState {
+        &self.run
     }
 
     fn poll(&mut self, until: Instant) -> Result<bool> {
@@ -310,7 +311,7 @@ impl Peer for Connection {
                 performative,
             } => (channel, performative),
             Frame::Other(other) if other.kind() == OtherKind::Close => {
-                bail!(closed(&self.lab, "closed the connection", other.error()));
+                bail!(closed(&self.run, "closed the connection", other.error()));
             }
             _ => return Ok(true),
         };
@@ -330,9 +331,9 @@ impl Peer for Connection {
         match performative {
             _ if self.is_closing || ours > Some(PUBLISHER) => {}
             Performative::Detach(detach) => {
-                bail!(closed(&self.lab, "detached the link", detach.error));
+                bail!(closed(&self.run, "detached the link", detach.error));
             }
-            Performative::End(end) => bail!(closed(&self.lab, "ended the session", end.error)),
+            Performative::End(end) => bail!(closed(&self.run, "ended the session", end.error)),
             _ => {}
         }
         Ok(true)

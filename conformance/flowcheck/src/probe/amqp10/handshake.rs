@@ -4,69 +4,60 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use amqp10_flow::ErrorInfo;
-use amqp10_flow::wire::{self, Frame, MaxSize, Other, OtherKind, ProtocolHeader};
+use amqp10_flow::wire::{Frame, Other, OtherKind, ProtocolHeader};
 use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
 
-use super::setup;
-use crate::probe::lab::Lab;
-use crate::probe::transport::{Closed, MAX_FRAME, Transport};
+use super::frames;
+use crate::net::Closed;
+use crate::net::amqp10::{self, encode};
+use crate::probe::recording::{self, Recording};
+use crate::probe::run_state::RunState;
 
-const MAX_SIZE: MaxSize = MaxSize::new(MAX_FRAME);
-
-pub fn open(lab: &Rc<Lab>, name: &str) -> Result<Transport> {
-    let connect = || Transport::connect(lab, |buffer| Ok(wire::split(buffer, MAX_SIZE)?));
+pub fn open(run: &Rc<RunState>, name: &str) -> Result<Recording> {
+    let connect = || Recording::connect(run);
     let mut transport = connect()?;
-    if exchange(lab, &mut transport, ProtocolHeader::Sasl)? {
-        log_in(lab, &mut transport).context("the login failed")?;
+    if exchange(run, &mut transport, ProtocolHeader::Sasl)? {
+        log_in(run, &mut transport).context("the login failed")?;
     } else {
         // A peer without SASL names the layer that it does have, and closes (2.2).
         ensure!(
-            lab.target.user.is_none(),
+            run.target.user.is_none(),
             "the broker offers no login; leave the user out"
         );
         transport = connect()?;
     }
     ensure!(
-        exchange(lab, &mut transport, ProtocolHeader::Amqp)?,
+        exchange(run, &mut transport, ProtocolHeader::Amqp)?,
         "the broker asks for another layer before AMQP"
     );
-    transport.send(&setup::open(name, &lab.target)?)?;
-    expect(lab, &mut transport, OtherKind::Open, |open| {
-        setup::learn(lab, open)
+    transport.send(&frames::open(name, &run.target)?)?;
+    expect(run, &mut transport, OtherKind::Open, |open| {
+        frames::learn(run, open)
     })?;
     Ok(transport)
 }
 
-pub fn encode(frame: Frame<'_>) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    frame.put(&mut bytes)?;
-    Ok(bytes)
-}
-
 pub fn decode(frame: &[u8]) -> Result<Frame<'_>> {
-    let decoded = wire::decode(frame, MAX_SIZE).context("the broker sent a malformed frame")?;
-    decoded
-        .complete()
-        .context("the broker sent part of a frame")
+    amqp10::decode(frame).context("the broker sent a malformed frame")
 }
 
 /// The broker has done `what`, perhaps with a reason.
-pub fn closed(lab: &Lab, what: &str, error: Option<ErrorInfo<'_>>) -> Closed {
+pub fn closed(run: &RunState, what: &str, error: Option<ErrorInfo<'_>>) -> Closed {
     let reason = error.map(|error| match error.description {
         Some(text) => format!("with {}: {text}", error.condition),
         None => format!("with {}", error.condition),
     });
-    Closed(match reason {
-        Some(reason) => format!("{what} {}", lab.target.quote(&reason)),
+    recording::closed(match reason {
+        Some(reason) => format!("{what} {}", run.target.quote(&reason)),
         None => what.to_owned(),
     })
 }
 
 /// Sends a protocol header, and tells whether the same came back.
-fn exchange(lab: &Lab, transport: &mut Transport, ours: ProtocolHeader) -> Result<bool> {
+fn exchange(run: &RunState, transport: &mut Recording, ours: ProtocolHeader) -> Result<bool> {
     transport.send(&encode(Frame::ProtocolHeader(ours))?)?;
-    match decode(&next(lab, transport)?)? {
+    match decode(&next(run, transport)?)? {
         Frame::ProtocolHeader(theirs) => Ok(theirs == ours),
         frame => bail!(
             "the broker sent {} before its protocol header",
@@ -75,29 +66,34 @@ fn exchange(lab: &Lab, transport: &mut Transport, ours: ProtocolHeader) -> Resul
     }
 }
 
-fn log_in(lab: &Lab, transport: &mut Transport) -> Result<()> {
-    let answer = |mechanisms: Other<'_>| setup::sasl_init(&lab.target, mechanisms);
-    let init = expect(lab, transport, OtherKind::SaslMechanisms, answer)?;
+fn log_in(run: &RunState, transport: &mut Recording) -> Result<()> {
+    let answer = |mechanisms: Other<'_>| frames::sasl_init(&run.target, mechanisms);
+    let init = expect(run, transport, OtherKind::SaslMechanisms, answer)?;
     transport.send(&init)?;
-    expect(lab, transport, OtherKind::SaslOutcome, setup::check_outcome)
+    expect(
+        run,
+        transport,
+        OtherKind::SaslOutcome,
+        frames::check_outcome,
+    )
 }
 
 fn expect<T>(
-    lab: &Lab,
-    transport: &mut Transport,
+    run: &RunState,
+    transport: &mut Recording,
     kind: OtherKind,
     read: impl FnOnce(Other<'_>) -> Result<T>,
 ) -> Result<T> {
-    match decode(&next(lab, transport)?)? {
+    match decode(&next(run, transport)?)? {
         Frame::Other(other) if other.kind() == kind => read(other),
         Frame::Other(other) if other.kind() == OtherKind::Close => {
-            bail!(closed(lab, "closed the connection", other.error()))
+            bail!(closed(run, "closed the connection", other.error()))
         }
         frame => bail!("the broker sent {} out of turn", frame.name()),
     }
 }
 
-fn next(lab: &Lab, transport: &mut Transport) -> Result<Bytes> {
-    let frame = transport.receive(Instant::now() + lab.timeout)?;
-    frame.with_context(|| format!("no answer to the handshake came within {:?}", lab.timeout))
+fn next(run: &RunState, transport: &mut Recording) -> Result<Bytes> {
+    let frame = transport.receive(Instant::now() + run.timeout)?;
+    frame.with_context(|| format!("no answer to the handshake came within {:?}", run.timeout))
 }

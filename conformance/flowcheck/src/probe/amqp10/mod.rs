@@ -1,8 +1,8 @@
 //! The AMQP 1.0 experiments.
 
 mod connection;
+mod frames;
 mod handshake;
-mod setup;
 
 use std::rc::Rc;
 use std::time::Instant;
@@ -13,9 +13,9 @@ use flow_conformance::System;
 
 use super::experiment::Action::{Consume, Publish, Special};
 use super::experiment::{Experiment, FEW, MANY, Session};
-use super::lab::Lab;
+use super::recording::{Peer, fatal};
+use super::run_state::RunState;
 use super::runner::await_silence;
-use super::transport::{Peer, fatal};
 use connection::Connection;
 
 #[derive(Clone, Copy)]
@@ -29,7 +29,7 @@ pub enum Stimulus {
 }
 
 pub struct Amqp10 {
-    lab: Rc<Lab>,
+    run: Rc<RunState>,
     name: String,
     connection: Connection,
     has_published: bool,
@@ -39,7 +39,7 @@ impl Amqp10 {
     fn attach(&mut self) -> Result<()> {
         self.connection
             .attach()
-            .map_err(fatal(match &self.lab.address {
+            .map_err(fatal(match &self.run.address {
                 Some(_) => "cannot consume from the address",
                 None => "cannot get a temporary queue (--address names an existing one)",
             }))
@@ -60,7 +60,7 @@ impl Amqp10 {
         self.attach()?;
         for credit in [0, 1] {
             self.grant(credit, 1)?;
-            await_silence(&Rc::clone(&self.lab), self, credit)?;
+            await_silence(&Rc::clone(&self.run), self, credit)?;
             self.require_unused()?;
             ensure!(
                 self.connection.consumer.link().available() == 0,
@@ -76,7 +76,7 @@ impl Amqp10 {
     }
 
     fn in_use(&self) -> String {
-        let address = self.lab.address.as_deref().unwrap_or("the temporary queue");
+        let address = self.run.address.as_deref().unwrap_or("the temporary queue");
         format!(
             "{address} holds messages, which stay there; the probe needs an empty, unused queue"
         )
@@ -90,7 +90,7 @@ impl Amqp10 {
         let all_came = |this: &mut Connection| (this.delivered >= left).then_some(());
         let came = self.connection.wait_for("more of them", all_came);
         // An interrupted experiment may have stored more than it has heard of.
-        let until = Instant::now() + self.lab.silence;
+        let until = Instant::now() + self.run.silence;
         while self.connection.poll(until)? {}
         while !self.connection.held.is_empty() {
             self.connection.accept()?;
@@ -152,21 +152,21 @@ impl Session for Amqp10 {
         ]
     }
 
-    fn inspect(lab: &Rc<Lab>) -> Result<()> {
-        if lab.address.is_none() {
+    fn inspect(run: &Rc<RunState>) -> Result<()> {
+        if run.address.is_none() {
             return Ok(());
         }
-        let mut session = Self::open(lab, lab.name.clone())?;
+        let mut session = Self::open(run, run.name.clone())?;
         let verdict = session.require_empty();
-        lab.start_cleaning_up();
+        run.start_cleaning_up();
         session.connection.close();
         verdict
     }
 
-    fn open(lab: &Rc<Lab>, name: String) -> Result<Self> {
+    fn open(run: &Rc<RunState>, name: String) -> Result<Self> {
         Ok(Self {
-            lab: Rc::clone(lab),
-            connection: Connection::open(lab, &name)?,
+            run: Rc::clone(run),
+            connection: Connection::open(run, &name)?,
             name,
             has_published: false,
         })
@@ -226,10 +226,10 @@ impl Session for Amqp10 {
             .saturating_sub(self.connection.removed);
         // A temporary queue goes with its link.
         self.connection.close();
-        let Some(address) = self.lab.address.as_ref().filter(|_| self.has_published) else {
+        let Some(address) = self.run.address.as_ref().filter(|_| self.has_published) else {
             return Ok(());
         };
-        let swept = Self::open(&self.lab, self.name).and_then(|mut sweeper| {
+        let swept = Self::open(&self.run, self.name).and_then(|mut sweeper| {
             let swept = sweeper.sweep(left);
             sweeper.connection.close();
             swept

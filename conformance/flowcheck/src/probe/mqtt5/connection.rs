@@ -6,17 +6,17 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
-use bytes::Bytes;
-use mqtt5_flow::wire::{self, MaxSize, Other, Packet, PacketType};
+use mqtt5_flow::wire::{Other, Packet, PacketType};
 use mqtt5_flow::{
     AckKind, Arrival, Client, Connack, Connect, Disconnect, Growable, PacketId, Progress,
     Properties, Property, Publish, QoS, ReasonCode, ReceiveMaximum, Ticket,
 };
 
-use crate::probe::lab::{EXPIRY_SECONDS, Lab};
-use crate::probe::transport::{Closed, MAX_FRAME, Peer, Transport};
+use crate::net::Closed;
+use crate::net::mqtt5::{decode, encode};
+use crate::probe::recording::{Peer, Recording, closed};
+use crate::probe::run_state::{EXPIRY_SECONDS, RunState};
 
-const MAX_SIZE: MaxSize = MaxSize::new(MAX_FRAME);
 const KEEP_ALIVE_SECONDS: u16 = 120;
 
 /// What becomes of a client's session.
@@ -39,8 +39,8 @@ pub struct Offer {
 }
 
 pub struct Connection {
-    lab: Rc<Lab>,
-    transport: Transport,
+    run: Rc<RunState>,
+    transport: Recording,
     client: Client<Growable>,
     /// The messages that have had no answer, oldest first.
     held: VecDeque<Ticket>,
@@ -53,7 +53,7 @@ pub struct Connection {
 impl Connection {
     /// Connects with this wire value as its Receive Maximum, which may be the illegal 0.
     pub fn open(
-        lab: &Rc<Lab>,
+        run: &Rc<RunState>,
         client_id: &str,
         limit: Option<u16>,
         lifetime: Lifetime,
@@ -69,16 +69,16 @@ impl Connection {
             },
             client_id,
             will: None,
-            user_name: lab.target.user.as_deref(),
-            password: lab.target.password.as_deref().map(str::as_bytes),
+            user_name: run.target.user.as_deref(),
+            password: run.target.password.as_deref().map(str::as_bytes),
         };
         let bytes = match limit {
             Some(0) => with_zero_receive_maximum(connect)?,
             _ => encode(Packet::Connect(connect))?,
         };
         let mut connection = Self {
-            lab: Rc::clone(lab),
-            transport: Transport::connect(lab, |buffer| Ok(wire::split(buffer, MAX_SIZE)?))?,
+            run: Rc::clone(run),
+            transport: Recording::connect(run)?,
             client: Client::new(),
             held: VecDeque::new(),
             offer: None,
@@ -150,7 +150,7 @@ impl Connection {
     /// Disconnects in order if it can. The socket closes either way.
     pub fn close(mut self) {
         // A broker closes once it has put the session away, but need not (3.14.4).
-        let until = Instant::now() + self.lab.patience();
+        let until = Instant::now() + self.run.patience();
         if self.send(Packet::Disconnect(Disconnect::default())).is_ok() {
             while let Ok(Some(_)) = self.transport.receive(until) {}
         }
@@ -188,9 +188,9 @@ impl Connection {
         let limit = connack
             .receive_maximum
             .map(|limit| limit.to_wire().to_string());
-        self.lab
+        self.run
             .learn("receive maximum", limit.as_deref().unwrap_or("absent"));
-        self.lab
+        self.run
             .learn("maximum qos", connack.maximum_qos().to_wire());
         let mut properties = connack.properties.iter();
         self.offer = Some(Offer {
@@ -213,23 +213,23 @@ impl Connection {
 
     fn closed(&self, what: &str, code: ReasonCode, properties: Properties<'_>) -> Closed {
         let reason = properties.iter().find_map(|property| match property {
-            Property::ReasonString(text) => Some(format!(": {}", self.lab.target.quote(text))),
+            Property::ReasonString(text) => Some(format!(": {}", self.run.target.quote(text))),
             _ => None,
         });
-        Closed(format!("{what} with {code}{}", reason.unwrap_or_default()))
+        closed(format!("{what} with {code}{}", reason.unwrap_or_default()))
     }
 }
 
 impl Peer for Connection {
-    fn lab(&self) -> &Lab {
-        &self.lab
+    fn run(&self) -> &RunState {
+        &self.run
     }
 
     fn poll(&mut self, until: Instant) -> Result<bool> {
         let Some(bytes) = self.transport.receive(until)? else {
             return Ok(false);
         };
-        match decode(&bytes)? {
+        match decode(&bytes).context("the broker sent a malformed packet")? {
             Packet::Connack(connack) => self.on_connack(&connack)?,
             Packet::Publish(publish) => self.on_publish(&publish),
             // Its PUBCOMP waits for `complete`.
@@ -253,19 +253,6 @@ impl Peer for Connection {
         }
         Ok(true)
     }
-}
-
-fn decode(packet: &Bytes) -> Result<Packet<'_>> {
-    let decoded = wire::decode(packet, MAX_SIZE).context("the broker sent a malformed packet")?;
-    decoded
-        .complete()
-        .context("the broker sent part of a packet")
-}
-
-fn encode(packet: Packet<'_>) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    packet.put(&mut bytes)?;
-    Ok(bytes)
 }
 
 /// The codec cannot write 0, so this clears the one byte in which the limits 1 and 2 differ.

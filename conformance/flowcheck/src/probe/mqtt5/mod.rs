@@ -11,8 +11,8 @@ use mqtt5_flow::{QoS, ReasonCode};
 
 use super::experiment::Action::{Consume, Publish, Special};
 use super::experiment::{Experiment, FEW, Session, Unsupported};
-use super::lab::Lab;
-use super::transport::{Peer, fatal};
+use super::recording::{Peer, fatal};
+use super::run_state::RunState;
 use connection::{Connection, Lifetime, Offer};
 
 /// Some brokers take no more filters in one SUBSCRIBE.
@@ -33,7 +33,7 @@ pub enum Stimulus {
 }
 
 pub struct Mqtt5 {
-    lab: Rc<Lab>,
+    run: Rc<RunState>,
     /// The consumer's client identifier.
     name: String,
     publisher: Connection,
@@ -48,7 +48,7 @@ pub struct Mqtt5 {
 
 impl Mqtt5 {
     fn topics(&self) -> Vec<String> {
-        let topic = match &self.lab.target.path {
+        let topic = match &self.run.target.path {
             Some(prefix) => format!("{prefix}/{}", self.name),
             None => self.name.clone(),
         };
@@ -73,7 +73,7 @@ impl Mqtt5 {
             consumer.close();
         }
         let (consumer, offer) =
-            Connection::open(&self.lab, &self.name, Some(limit), Lifetime::Resumed)?;
+            Connection::open(&self.run, &self.name, Some(limit), Lifetime::Resumed)?;
         self.consumer = Some(consumer);
         ensure!(
             offer.session_present,
@@ -139,14 +139,14 @@ impl Session for Mqtt5 {
         ]
     }
 
-    fn open(lab: &Rc<Lab>, name: String) -> Result<Self> {
-        let (publisher, offer) = publisher(lab, &name)?;
+    fn open(run: &Rc<RunState>, name: String) -> Result<Self> {
+        let (publisher, offer) = publisher(run, &name)?;
         ensure!(
             offer.maximum_qos != QoS::AtMostOnce,
             "the broker has only QoS 0, to which no window applies"
         );
         Ok(Self {
-            lab: Rc::clone(lab),
+            run: Rc::clone(run),
             name,
             publisher,
             offer,
@@ -160,7 +160,7 @@ impl Session for Mqtt5 {
 
     fn consume(&mut self, window: Option<u32>) -> Result<()> {
         let limit = window.map(u16::try_from).transpose()?;
-        let (consumer, _) = Connection::open(&self.lab, &self.name, limit, self.lifetime)?;
+        let (consumer, _) = Connection::open(&self.run, &self.name, limit, self.lifetime)?;
         let topics = self.topics();
         let granted = self
             .consumer
@@ -221,19 +221,19 @@ impl Session for Mqtt5 {
     }
 
     fn clean_up(self) -> Result<()> {
-        let (topics, lab, name) = (self.topics(), self.lab, self.name);
+        let (topics, run, name) = (self.topics(), self.run, self.name);
         if let Some(consumer) = self.consumer {
             consumer.close();
         }
         self.publisher.close();
         // Those two may have been cut off at any point, so new connections do the removing.
         if self.lifetime == Lifetime::Lasting {
-            let (replacement, _) = Connection::open(&lab, &name, None, Lifetime::Connection)
+            let (replacement, _) = Connection::open(&run, &name, None, Lifetime::Connection)
                 .with_context(|| format!("the session {name} is left to expire"))?;
             replacement.close();
         }
         if self.has_retained {
-            let erased = publisher(&lab, &name).and_then(|(mut eraser, _)| {
+            let erased = publisher(&run, &name).and_then(|(mut eraser, _)| {
                 eraser.publish(&topics, QoS::AtLeastOnce, true, "")?;
                 eraser.close();
                 Ok(())
@@ -245,6 +245,6 @@ impl Session for Mqtt5 {
     }
 }
 
-fn publisher(lab: &Rc<Lab>, name: &str) -> Result<(Connection, Offer)> {
-    Connection::open(lab, &format!("{name}p"), None, Lifetime::Connection)
+fn publisher(run: &Rc<RunState>, name: &str) -> Result<(Connection, Offer)> {
+    Connection::open(run, &format!("{name}p"), None, Lifetime::Connection)
 }

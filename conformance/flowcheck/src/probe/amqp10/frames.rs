@@ -1,19 +1,18 @@
 //! The frames and fields that move no window, from the `fe2o3-amqp-types` crate.
 
-use amqp10_flow::wire::{Frame, Other};
+use amqp10_flow::wire::Other;
 use anyhow::{Context, Result, bail, ensure};
-use fe2o3_amqp_types::messaging::{Data, Header, Outcome, Released, Source, TerminusExpiryPolicy};
-use fe2o3_amqp_types::performatives::{Close, Open};
+use fe2o3_amqp_types::messaging::{Header, Outcome, Released, Source, TerminusExpiryPolicy};
+use fe2o3_amqp_types::performatives::Open;
 use fe2o3_amqp_types::primitives::{Symbol, Value};
 use fe2o3_amqp_types::sasl::{SaslCode, SaslInit, SaslMechanisms, SaslOutcome};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_amqp::to_vec;
 
-use super::handshake::encode;
-use crate::probe::lab::{EXPIRY_SECONDS, Lab};
-use crate::probe::target::Target;
-use crate::probe::transport::MAX_FRAME;
+use crate::net::MAX_FRAME;
+use crate::net::Target;
+use crate::net::amqp10::{self, data, generate};
+use crate::probe::run_state::{EXPIRY_SECONDS, RunState};
 
 /// Answers the broker's `sasl-mechanisms`.
 pub fn sasl_init(target: &Target, mechanisms: Other<'_>) -> Result<Vec<u8>> {
@@ -39,7 +38,7 @@ pub fn sasl_init(target: &Target, mechanisms: Other<'_>) -> Result<Vec<u8>> {
         initial_response: login.map(Into::into),
         hostname: None,
     };
-    frame(&init)
+    generate(&init)
 }
 
 pub fn check_outcome(outcome: Other<'_>) -> Result<()> {
@@ -53,34 +52,19 @@ pub fn check_outcome(outcome: Other<'_>) -> Result<()> {
 pub fn open(name: &str, target: &Target) -> Result<Vec<u8>> {
     // The prefix is RabbitMQ's way to name a virtual host.
     let virtual_host = target.path.as_ref().map(|path| format!("vhost:{path}"));
-    let open = Open {
-        container_id: name.to_owned(),
-        hostname: Some(virtual_host.unwrap_or_else(|| target.host.clone())),
-        max_frame_size: MAX_FRAME.into(),
-        channel_max: Default::default(),
-        idle_time_out: None,
-        outgoing_locales: None,
-        incoming_locales: None,
-        offered_capabilities: None,
-        desired_capabilities: None,
-        properties: None,
-    };
-    frame(&open)
+    let hostname = virtual_host.unwrap_or_else(|| target.host.clone());
+    amqp10::open(name, Some(hostname), MAX_FRAME)
 }
 
 /// Notes what the broker's `open` says it is.
-pub fn learn(lab: &Lab, open: Other<'_>) -> Result<()> {
+pub fn learn(run: &RunState, open: Other<'_>) -> Result<()> {
     let properties = read::<Open>(open)?.properties.unwrap_or_default();
     for name in ["product", "version"] {
         if let Some(Value::String(value)) = properties.get(&Symbol::from(name)) {
-            lab.learn(name, lab.target.quote(value));
+            run.learn(name, run.target.quote(value));
         }
     }
     Ok(())
-}
-
-pub fn close() -> Result<Vec<u8>> {
-    frame(&Close::new(None))
 }
 
 /// A source at `address`, or else one that the broker makes and that ends with its link (3.5.3).
@@ -100,19 +84,11 @@ pub fn source(address: Option<&str>) -> Result<Vec<u8>> {
 /// The sections of a message that expires.
 pub fn message(body: &str) -> Result<Vec<u8>> {
     let header = Header::builder().ttl(EXPIRY_SECONDS * 1000).build();
-    Ok([
-        to_vec(&header)?,
-        to_vec(&Data(body.as_bytes().to_vec().into()))?,
-    ]
-    .concat())
+    Ok([to_vec(&header)?, data(body.as_bytes())?].concat())
 }
 
 fn read<T: DeserializeOwned>(frame: Other<'_>) -> Result<T> {
     // The codec's message could quote the frame, at any length.
     let value = serde_amqp::from_slice(frame.body()).ok();
     value.context("the broker's side of the handshake is malformed")
-}
-
-fn frame(body: &impl Serialize) -> Result<Vec<u8>> {
-    encode(Frame::Other(Other::from_encoded(0, &to_vec(body)?)?))
 }

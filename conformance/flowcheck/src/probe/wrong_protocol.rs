@@ -2,13 +2,14 @@
 
 use flow_conformance::monitor::Side;
 
-use super::lab::{self, Lab};
-use super::target::Protocol;
+use super::run_state::RunState;
+use crate::interrupt;
+use crate::net::Protocol;
 
 /// Adds to the error of a run's first experiment what the port's first bytes suggest.
-pub fn explain(lab: &Lab, error: anyhow::Error) -> anyhow::Error {
-    let tapes = lab.tapes.borrow();
-    if tapes.is_empty() || lab::is_interrupted() {
+pub fn explain(run: &RunState, error: anyhow::Error) -> anyhow::Error {
+    let tapes = run.tapes.borrow();
+    if tapes.is_empty() || interrupt::is_interrupted() {
         return error;
     }
     let received = tapes
@@ -20,7 +21,7 @@ pub fn explain(lab: &Lab, error: anyhow::Error) -> anyhow::Error {
         .copied()
         .take(8)
         .collect();
-    let (target, protocol) = (&lab.target, lab.target.protocol);
+    let (target, protocol) = (&run.target, run.target.protocol);
     let other = match (protocol, answer.as_slice()) {
         (_, []) => {
             let tls = if target.tls { "" } else { " without TLS" };

@@ -1,33 +1,19 @@
 //! The frames that move no window, from the `amq-protocol` crate.
 
-use amq_protocol::frame::{AMQPContentHeader, AMQPFrame, WriteContext, gen_frame, parse_frame};
-use amq_protocol::protocol::{AMQPClass, BasicProperties, basic, connection, queue};
+use amq_protocol::frame::{AMQPFrame, parse_frame};
+use amq_protocol::protocol::{AMQPClass, basic, connection, queue};
 use amq_protocol::types::{AMQPValue, FieldTable, ShortString};
 use amqp091_qos::QueueKind;
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 
-use crate::probe::lab::EXPIRY_SECONDS;
-use crate::probe::target::Target;
-use crate::probe::transport::MAX_FRAME;
-
-pub fn encode(frame: &AMQPFrame) -> Result<Vec<u8>> {
-    let written = gen_frame(frame)(WriteContext::from(Vec::new()));
-    Ok(written
-        .map_err(|error| anyhow!("cannot encode a frame: {error}"))?
-        .write)
-}
+use crate::net::MAX_FRAME;
+use crate::net::Target;
+use crate::net::amqp091::{content, generate, properties};
+use crate::probe::run_state::EXPIRY_SECONDS;
 
 pub fn start_ok(target: &Target) -> AMQPClass {
     // Without the first, RabbitMQ answers a bad login by closing in silence.
-    let mut capabilities = FieldTable::default();
-    capabilities.insert(
-        "authentication_failure_close".into(),
-        AMQPValue::Boolean(true),
-    );
-    capabilities.insert("connection.blocked".into(), AMQPValue::Boolean(true));
-    let mut client_properties = FieldTable::default();
-    client_properties.insert("product".into(), AMQPValue::LongString("flowcheck".into()));
-    client_properties.insert("capabilities".into(), AMQPValue::FieldTable(capabilities));
+    let client_properties = properties(&["authentication_failure_close", "connection.blocked"]);
     // The protocol has no anonymous login, and this is what clients send for a URL without one.
     let login = target.plain_login().unwrap_or(b"\0guest\0guest".to_vec());
     AMQPClass::Connection(connection::AMQPMethod::StartOk(connection::StartOk {
@@ -106,15 +92,6 @@ pub fn message(channel: u16, queue: &str, body: &[u8]) -> Result<Vec<u8>> {
         routing_key: queue.into(),
         ..Default::default()
     }));
-    let header = AMQPContentHeader {
-        class_id: publish.get_amqp_class_id(),
-        body_size: body.len() as u64,
-        properties: BasicProperties::default(),
-    };
-    Ok([
-        encode(&AMQPFrame::Method(channel, publish))?,
-        encode(&AMQPFrame::Header(channel, header))?,
-        encode(&AMQPFrame::Body(channel, body.to_vec()))?,
-    ]
-    .concat())
+    let publish = generate(&AMQPFrame::Method(channel, publish))?;
+    Ok([publish, content(channel, body)?.concat()].concat())
 }

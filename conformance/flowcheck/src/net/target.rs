@@ -3,42 +3,16 @@
 use std::fmt;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use flow_conformance::System;
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};
+
+use super::protocol::Protocol;
 
 const SCHEMES: &str =
     "mqtt://, amqp:// (0-9-1) or amqp10://, or with TLS mqtts://, amqps:// or amqp10s://";
 
 /// The most that is shown of a broker's own words.
 const QUOTE_CHARS: usize = 160;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Protocol {
-    Amqp10,
-    Mqtt5,
-    Amqp091,
-}
-
-impl Protocol {
-    pub fn system(self) -> System {
-        match self {
-            Self::Amqp10 => System::Amqp10,
-            Self::Mqtt5 => System::Mqtt5,
-            Self::Amqp091 => System::Amqp091,
-        }
-    }
-}
-
-impl fmt::Display for Protocol {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Amqp10 => "AMQP 1.0",
-            Self::Mqtt5 => "MQTT 5",
-            Self::Amqp091 => "AMQP 0-9-1",
-        })
-    }
-}
 
 /// It has no `Debug`, as it holds a password. `Display` gives the host and the port.
 pub struct Target {

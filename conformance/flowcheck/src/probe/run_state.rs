@@ -3,22 +3,19 @@
 use std::cell::{Cell, RefCell};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use rustls::ClientConfig;
 
-use super::target::Target;
-use super::transport::Tape;
-use crate::output;
+use super::tape::Tape;
+use crate::interrupt;
+use crate::net::Target;
 
 /// How long the broker keeps what a probe that was killed outright has left.
 pub const EXPIRY_SECONDS: u32 = 120;
 
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-
-pub struct Lab {
+pub struct RunState {
     pub target: Target,
     pub tls: Option<Arc<ClientConfig>>,
     /// An existing AMQP 1.0 address to use.
@@ -45,7 +42,7 @@ pub struct Phase {
     is_clean_up: bool,
 }
 
-impl Lab {
+impl RunState {
     /// Keeps the first value given for each name.
     pub fn learn(&self, name: &'static str, value: impl ToString) {
         let mut facts = self.facts.borrow_mut();
@@ -80,7 +77,9 @@ impl Lab {
         let Some(phase) = self.phase.get() else {
             return Ok(());
         };
-        ensure!(phase.is_clean_up || !is_interrupted(), "interrupted");
+        if !phase.is_clean_up {
+            interrupt::check()?;
+        }
         let limit = (self.timeout + self.patience()) * 4;
         ensure!(
             phase.began.elapsed() < limit,
@@ -88,21 +87,6 @@ impl Lab {
         );
         Ok(())
     }
-}
-
-pub fn is_interrupted() -> bool {
-    INTERRUPTED.load(Ordering::Relaxed)
-}
-
-/// The first signal ends the run after it has cleaned up, and the second ends it at once.
-pub fn catch_interrupts() -> Result<()> {
-    let handler = || {
-        if INTERRUPTED.swap(true, Ordering::Relaxed) {
-            std::process::exit(2);
-        }
-        output::inform("Cleaning up. Interrupt again to leave at once.");
-    };
-    ctrlc::set_handler(handler).context("cannot catch Ctrl-C")
 }
 
 /// A name that no other run has.
