@@ -242,14 +242,15 @@ pub const SHOVEL_AMQP091: Entry = Entry {
     }),
 };
 
-/// `rabbit_amqp10_shovel.erl` grants the same number as link credit.
+/// `rabbit_amqp10_shovel.erl` grants the same number as link credit. RabbitMQ 4 cannot grant 0: the
+/// shovel crashes and restarts, as seen on 4.2.5.
 pub const SHOVEL_AMQP10: Entry = Entry {
     name: "shovel-amqp10",
     setting: "RabbitMQ shovel prefetch (1.0 source)",
     kind: Kind::Credit,
     reading: Reading::Product(Product {
         absent: up_to(1000),
-        zero: Ok(Window::Stopped),
+        zero: Err(ValueError::Crashes),
         negative: UNCONFIRMED,
         largest: INT,
         above: &[(u32::MAX, UNCONFIRMED)],

@@ -73,4 +73,7 @@ pub enum ValueError {
     /// The system's documentation and sources do not settle what it means.
     #[error("has no confirmed meaning")]
     Unconfirmed,
+    /// The system takes the setting, and fails when it comes to use it.
+    #[error("is accepted, and then crashes the program that uses it")]
+    Crashes,
 }

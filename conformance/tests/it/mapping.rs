@@ -99,7 +99,7 @@ fn products_read_absent_zero_and_negative_their_own_way() {
             [Err(ValueError::Required), refused, refused],
         ),
         (ShovelAmqp091, [n(1000), Ok(Unlimited), refused]),
-        (ShovelAmqp10, [n(1000), Ok(Stopped), unknown]),
+        (ShovelAmqp10, [n(1000), Err(ValueError::Crashes), unknown]),
     ];
     for (system, expected) in cases {
         assert_eq!(

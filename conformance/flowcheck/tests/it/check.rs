@@ -203,7 +203,7 @@ fn the_shovel_table_fails_on_zero() {
         "/../../docs/examples/shovel.csv"
     );
     let run = flowcheck(&["check", "--table", table, "--json"]);
-    assert_eq!(column(&run, "verdict"), ["exact", "exact", "inverted"]);
+    assert_eq!(column(&run, "verdict"), ["exact", "exact", "illegal"]);
     assert_eq!(run.status, 1);
 }
 
