@@ -61,7 +61,7 @@ pub struct Step {
     pub wire_to_server: Option<Vec<u8>>,
     /// Whether the implementation may answer by closing, which ends the scenario.
     pub may_close: bool,
-    /// What holds afterwards. The first that does not ends the scenario.
+    /// What holds afterwards. The first that does not fails the scenario.
     pub checks: Vec<Check>,
 }
 

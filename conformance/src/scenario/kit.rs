@@ -2,6 +2,7 @@
 
 use alloc::{boxed::Box, string::String, vec::Vec};
 
+use super::run::run;
 use super::script::{Script, Watch};
 use super::{Outcome, Report, Scenario, amqp10, amqp091, mqtt5};
 
@@ -23,7 +24,7 @@ impl Default for Kit {
 
 impl Kit {
     /// The latest edition. It rises with each release that adds scenarios.
-    pub const EDITION: u32 = 1;
+    pub const EDITION: u32 = 2;
 
     /// Every scenario of this release.
     pub const fn new() -> Self {
@@ -46,7 +47,8 @@ impl Kit {
         self
     }
 
-    /// Reports the scenario with this name as skipped, without running it.
+    /// Reports the scenario with this name as skipped, without running it. A name that no
+    /// scenario has is [listed in the report](Report::unknown_names).
     pub fn skip(mut self, name: &str) -> Self {
         self.skipped.push(name.into());
         self
@@ -55,16 +57,7 @@ impl Kit {
     /// The scenarios that would be run, for every protocol and role.
     #[must_use]
     pub fn scenarios(&self) -> Vec<Scenario> {
-        let scenarios = [
-            data(amqp10::sender_scripts()),
-            data(amqp10::receiver_scripts()),
-            data(mqtt5::sender_scripts()),
-            data(mqtt5::receiver_scripts()),
-            data(amqp091::sender_scripts()),
-            data(amqp091::receiver_scripts()),
-        ];
-        let scenarios = scenarios.into_iter().flatten();
-        scenarios
+        every_scenario()
             .filter(|scenario| self.includes(scenario) && !self.skips(scenario))
             .collect()
     }
@@ -123,11 +116,23 @@ impl Kit {
                 let outcome = if self.skips(&script.scenario) {
                     Outcome::Skipped("left out by name".into())
                 } else {
-                    script.run(&mut new())
+                    run(&script, &mut new())
                 };
                 (script.scenario, outcome)
             });
-        Report(outcomes.collect())
+        Report {
+            outcomes: outcomes.collect(),
+            unknown_names: self.unknown_names(),
+        }
+    }
+
+    /// One kit may serve several roles, so a name is known if any role has it.
+    fn unknown_names(&self) -> Vec<String> {
+        let mut names = [&self.only[..], &self.skipped[..]].concat();
+        if !names.is_empty() {
+            every_scenario().for_each(|scenario| names.retain(|name| name != scenario.name));
+        }
+        names
     }
 
     fn includes(&self, scenario: &Scenario) -> bool {
@@ -138,6 +143,18 @@ impl Kit {
     fn skips(&self, scenario: &Scenario) -> bool {
         self.skipped.iter().any(|name| name == scenario.name)
     }
+}
+
+fn every_scenario() -> impl Iterator<Item = Scenario> {
+    let scenarios = [
+        data(amqp10::sender_scripts()),
+        data(amqp10::receiver_scripts()),
+        data(mqtt5::sender_scripts()),
+        data(mqtt5::receiver_scripts()),
+        data(amqp091::sender_scripts()),
+        data(amqp091::receiver_scripts()),
+    ];
+    scenarios.into_iter().flatten()
 }
 
 fn data<W: Watch>(scripts: Vec<Script<W>>) -> Vec<Scenario> {

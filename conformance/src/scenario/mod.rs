@@ -53,6 +53,7 @@ mod data;
 mod kit;
 pub mod mqtt5;
 mod report;
+mod run;
 mod script;
 mod stop;
 mod value;

@@ -9,7 +9,10 @@ use super::{Basis, Check, Scenario, Step, Value};
 /// did not pass, and the totals.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use = "a report fails no test until it is asserted"]
-pub struct Report(pub(super) Vec<(Scenario, Outcome)>);
+pub struct Report {
+    pub(super) outcomes: Vec<(Scenario, Outcome)>,
+    pub(super) unknown_names: Vec<String>,
+}
 
 /// How one scenario ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,11 +22,11 @@ pub enum Outcome {
     Passed,
     /// It needs this feature, which the implementation lacks.
     Skipped(String),
-    /// A check did not hold, and the later ones were not tried.
+    /// A check did not hold.
     Failed(Box<Failure>),
 }
 
-/// The first check of a scenario that did not hold.
+/// The first [`Basis::Must`] that a scenario found broken, or else its first check that did not hold.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Failure {
@@ -37,12 +40,22 @@ pub struct Failure {
     pub actual: Value,
     /// What the implementation said, if it closed.
     pub error: Option<String>,
+    /// After a failure on another basis, the later [`Basis::Must`] checks that could not be tried,
+    /// each with its step's number. They count as neither kept nor broken.
+    pub not_reached: Vec<(usize, Check)>,
 }
 
 impl Report {
     /// Each scenario, with how it ended.
     pub fn outcomes(&self) -> impl Iterator<Item = (&Scenario, &Outcome)> {
-        self.0.iter().map(|(scenario, outcome)| (scenario, outcome))
+        let outcomes = self.outcomes.iter();
+        outcomes.map(|(scenario, outcome)| (scenario, outcome))
+    }
+
+    /// The names given to [`Kit::skip`](super::Kit::skip) or [`Kit::only`](super::Kit::only) that
+    /// no scenario has.
+    pub fn unknown_names(&self) -> impl Iterator<Item = &str> {
+        self.unknown_names.iter().map(String::as_str)
     }
 
     /// The scenarios that failed, on any basis.
@@ -68,7 +81,7 @@ impl Report {
     ///
     /// # Panics
     ///
-    /// With the report, if a scenario failed on that basis or none passed.
+    /// With the report, if a scenario failed on that basis, or if none had all such checks tried.
     #[track_caller]
     pub fn assert_conforms(&self) {
         self.assert_without(|basis| basis == Basis::Must);
@@ -77,7 +90,8 @@ impl Report {
     #[track_caller]
     fn assert_without(&self, counts: fn(Basis) -> bool) {
         let failed = self.failures().any(|(_, f)| counts(f.check.basis));
-        assert!(!failed && self.passed() > 0, "{self}");
+        let tried = self.passed() > 0 || self.failures().any(|(_, f)| f.not_reached.is_empty());
+        assert!(!failed && tried, "{self}");
     }
 
     fn passed(&self) -> usize {
@@ -88,6 +102,9 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for name in self.unknown_names() {
+            writeln!(f, "no scenario is named {}", name.escape_debug())?;
+        }
         let mut skipped = 0_usize;
         for (scenario, outcome) in self.outcomes() {
             let name = scenario.name;
@@ -99,6 +116,9 @@ impl fmt::Display for Report {
                 }
                 Outcome::Failed(failure) => {
                     writeln!(f, "FAILED {name}: {}\n  {failure}", scenario.summary)?;
+                    for (step, Check { fact, section, .. }) in &failure.not_reached {
+                        writeln!(f, "  not reached: step {step}, {fact} (must, {section})")?;
+                    }
                 }
             }
         }
@@ -111,7 +131,11 @@ impl fmt::Display for Report {
             self.passed(),
             must.len(),
             other.len()
-        )
+        )?;
+        match self.failures().flat_map(|(_, f)| &f.not_reached).count() {
+            0 => Ok(()),
+            count => write!(f, "; must checks not reached: {count}"),
+        }
     }
 }
 

@@ -1,9 +1,8 @@
-//! Writes a scenario, ties its steps to a role's trait, and runs it.
+//! Writes a scenario, and ties its steps to a role's trait.
 
-use alloc::{boxed::Box, format, vec, vec::Vec};
+use alloc::{boxed::Box, vec, vec::Vec};
 
-use super::stop::Cause;
-use super::{Basis, Check, Expected, Failure, Outcome, Role, Scenario, Step, Stop, Value};
+use super::{Basis, Check, Expected, Role, Scenario, Step, Stop, Value};
 use crate::System;
 
 /// What the peer of one role has seen.
@@ -14,14 +13,23 @@ pub(super) trait Watch: Default {
 
     /// Takes what the subject wrote during a step.
     fn collect(&mut self, subject: &mut Self::Subject) -> Result<(), Stop>;
+
+    /// What the specification demands of this step, worked out from what the two sides have really
+    /// exchanged, each with its section. It stands in for the script's own numbers once the
+    /// subject has left the script's path.
+    fn rules(&self) -> Vec<(Claim<Self>, &'static str)> {
+        Vec::new()
+    }
 }
 
 type Call<W> = Box<dyn Fn(&mut <W as Watch>::Subject, &mut W) -> Result<(), Stop>>;
+type Adapt<W> = Box<dyn Fn(&W) -> Option<Action<W>>>;
 
 /// A step, with the call that takes it.
 pub(super) struct Action<W: Watch> {
-    step: Step,
-    call: Call<W>,
+    pub step: Step,
+    pub call: Call<W>,
+    pub adapt: Option<Adapt<W>>,
 }
 
 impl<W: Watch> Action<W> {
@@ -37,8 +45,18 @@ impl<W: Watch> Action<W> {
             may_close: false,
             checks: Vec::new(),
         };
-        let call = Box::new(call);
-        Self { step, call }
+        Self {
+            step,
+            call: Box::new(call),
+            adapt: None,
+        }
+    }
+
+    /// What a lawful peer does in this step's place once the subject has left the script's path.
+    /// It cannot acknowledge a message that was never sent, say, and `None` leaves the step out.
+    pub fn adapted(mut self, adapt: impl Fn(&W) -> Option<Self> + 'static) -> Self {
+        self.adapt = Some(Box::new(adapt));
+        self
     }
 
     pub fn with(mut self, name: &'static str, value: impl Into<Value>) -> Self {
@@ -65,7 +83,7 @@ pub(super) fn encoded<E>(encode: impl FnOnce(&mut [u8]) -> Result<usize, E>) -> 
     bytes
 }
 
-enum Source<W> {
+pub(super) enum Source<W> {
     Watch(fn(&W, u32) -> Value),
     Closed,
     Code,
@@ -136,6 +154,20 @@ impl<W> Fact<W> {
 
 pub(super) struct Claim<W>(Fact<W>, Expected);
 
+impl<W> Claim<W> {
+    pub fn check(self, basis: Basis, section: &'static str) -> (Check, Source<W>) {
+        let Self(fact, expected) = self;
+        let check = Check {
+            fact: fact.name,
+            of: fact.of,
+            expected,
+            basis,
+            section,
+        };
+        (check, fact.source)
+    }
+}
+
 pub(super) fn closed<W>(closed: bool) -> Claim<W> {
     Fact::CLOSED.is(closed)
 }
@@ -147,8 +179,15 @@ pub(super) fn code<W>(code: impl Into<Value>) -> Claim<W> {
 /// A scenario, with each step's call and the source of each of its checks.
 pub(super) struct Script<W: Watch> {
     pub scenario: Scenario,
-    moves: Vec<(Call<W>, Vec<Source<W>>)>,
+    pub moves: Vec<Move<W>>,
     section: &'static str,
+}
+
+/// The code behind one of a scenario's steps.
+pub(super) struct Move<W: Watch> {
+    pub call: Call<W>,
+    pub adapt: Option<Adapt<W>>,
+    pub sources: Vec<Source<W>>,
 }
 
 impl<W: Watch> Script<W> {
@@ -171,6 +210,12 @@ impl<W: Watch> Script<W> {
         }
     }
 
+    /// The edition that added the scenario, if it is not the first.
+    pub const fn edition(mut self, edition: u32) -> Self {
+        self.scenario.edition = edition;
+        self
+    }
+
     pub fn report(mut self, address: &'static str) -> Self {
         self.scenario.reports.push(address);
         self
@@ -178,7 +223,11 @@ impl<W: Watch> Script<W> {
 
     pub fn then(mut self, action: Action<W>) -> Self {
         self.scenario.steps.push(action.step);
-        self.moves.push((action.call, Vec::new()));
+        self.moves.push(Move {
+            call: action.call,
+            adapt: action.adapt,
+            sources: Vec::new(),
+        });
         self
     }
 
@@ -226,60 +275,14 @@ impl<W: Watch> Script<W> {
         }
     }
 
-    fn check(mut self, basis: Basis, Claim(fact, expected): Claim<W>) -> Self {
+    fn check(mut self, basis: Basis, claim: Claim<W>) -> Self {
         let last = self.scenario.steps.last_mut().zip(self.moves.last_mut());
-        if let Some((step, (_, sources))) = last {
-            step.may_close |= matches!(fact.source, Source::Closed);
-            step.checks.push(Check {
-                fact: fact.name,
-                of: fact.of,
-                expected,
-                basis,
-                section: self.section,
-            });
-            sources.push(fact.source);
+        if let Some((step, Move { sources, .. })) = last {
+            let (check, source) = claim.check(basis, self.section);
+            step.may_close |= matches!(source, Source::Closed);
+            step.checks.push(check);
+            sources.push(source);
         }
         self
-    }
-
-    pub fn run(&self, subject: &mut W::Subject) -> Outcome {
-        let mut watch = W::default();
-        let stays_open = Check {
-            fact: Fact::<W>::CLOSED.name,
-            of: None,
-            expected: Expected::Equals(false.into()),
-            basis: Basis::Must,
-            section: self.scenario.section,
-        };
-        let steps = self.scenario.steps.iter().zip(&self.moves);
-        for (step_number, (step, (call, sources))) in (1..).zip(steps) {
-            let called = call(subject, &mut watch);
-            let (code, error) = match called.and(watch.collect(subject)) {
-                Ok(()) => (None, None),
-                Err(Stop(Cause::Unsupported(feature))) => return Outcome::Skipped(feature),
-                Err(Stop(Cause::Closed { code, error })) => (Some(code), error),
-            };
-            let implied = (!step.may_close).then_some((&stays_open, &Source::Closed));
-            for (check, source) in implied.into_iter().chain(step.checks.iter().zip(sources)) {
-                let actual = match source {
-                    Source::Watch(read) => read(&watch, check.of.unwrap_or(0)),
-                    Source::Closed => code.is_some().into(),
-                    Source::Code => code.clone().into(),
-                };
-                if !check.expected.admits(&actual) {
-                    return Outcome::Failed(Box::new(Failure {
-                        step_number,
-                        step: step.clone(),
-                        check: check.clone(),
-                        actual,
-                        error: error.or(code.map(|code| format!("closed with code {code}"))),
-                    }));
-                }
-            }
-            if code.is_some() {
-                break;
-            }
-        }
-        Outcome::Passed
     }
 }

@@ -18,10 +18,13 @@ pub enum Value {
     List(Vec<u64>),
 }
 
+pub(super) fn count<T>(items: impl IntoIterator<Item = T>) -> u64 {
+    items.into_iter().fold(0, |n, _| n.saturating_add(1))
+}
+
 impl Value {
     pub(super) fn count<T>(items: impl IntoIterator<Item = T>) -> Self {
-        let count = items.into_iter().fold(0, |n: u64, _| n.saturating_add(1));
-        Self::Number(count)
+        Self::Number(count(items))
     }
 
     pub(super) fn list<T: Into<u64>>(items: impl IntoIterator<Item = T>) -> Self {

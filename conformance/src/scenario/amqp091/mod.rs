@@ -3,6 +3,7 @@
 //! A scenario has one channel, whose delivery tags count from 1. Consumers are numbered from 0, and
 //! each has a queue of its own. Every `-ok` reply comes at once, and is no step.
 
+mod broker_seen;
 mod receiver;
 mod receiver_scenarios;
 mod sender;

@@ -1,10 +1,10 @@
 //! The steps and facts of a client's scenarios.
 
-use alloc::vec::Vec;
+use alloc::{vec, vec::Vec};
 
 use super::{Delivery, Method, Receiver, wire};
 use crate::System;
-use crate::scenario::script::{self, Fact, Watch};
+use crate::scenario::script::{self, Claim, Fact, Watch};
 use crate::scenario::{Role, Stop, Value};
 
 pub type Action = script::Action<Seen>;
@@ -18,6 +18,7 @@ pub struct Seen {
     consumer: Option<u16>,
     /// This step's.
     acked: Vec<u64>,
+    acked_earlier: Vec<u64>,
 }
 
 impl Watch for Seen {
@@ -25,7 +26,7 @@ impl Watch for Seen {
     const SIDE: (System, Role) = (System::Amqp091, Role::Receiver);
 
     fn collect(&mut self, receiver: &mut Self::Subject) -> Result<(), Stop> {
-        self.acked.clear();
+        self.acked_earlier.append(&mut self.acked);
         for method in receiver.written()? {
             match method {
                 Method::Qos {
@@ -42,6 +43,17 @@ impl Watch for Seen {
             }
         }
         Ok(())
+    }
+
+    /// A client may put an ack off, but sends none twice.
+    fn rules(&self) -> Vec<(Claim<Self>, &'static str)> {
+        let mut first_acks = Vec::new();
+        for tag in &self.acked {
+            if !self.acked_earlier.contains(tag) && !first_acks.contains(tag) {
+                first_acks.push(*tag);
+            }
+        }
+        vec![(ACKED.is(Value::List(first_acks)), "basic.ack")]
     }
 }
 

@@ -1,4 +1,4 @@
-//! The steps and facts of a broker's scenarios.
+//! The steps of a broker's scenarios.
 
 use alloc::vec::Vec;
 
@@ -7,43 +7,42 @@ use amqp091_qos::{
     Cancel, Consume, DeliveryTag, Flow, Nack, Prefetch, PrefetchSize, Qos, Recover, Reject,
 };
 
-use super::{Method, Rules, Sender, wire};
+pub use super::broker_seen::{DELIVERIES, Seen};
+use super::{Rules, Sender, wire};
 use crate::System;
-use crate::scenario::script::{self, Fact, Watch};
-use crate::scenario::{Role, Stop, Value};
+use crate::scenario::script::{self, Claim, Watch};
+use crate::scenario::{Role, Stop};
 
 pub type Action = script::Action<Seen>;
-
-/// This step's methods.
-#[derive(Default)]
-pub struct Seen(Vec<Method>);
 
 impl Watch for Seen {
     type Subject = dyn Sender;
     const SIDE: (System, Role) = (System::Amqp091, Role::Sender);
 
     fn collect(&mut self, sender: &mut Self::Subject) -> Result<(), Stop> {
-        self.0.clear();
-        self.0 = sender.written()?;
-        Ok(())
+        self.add(sender.written())
+    }
+
+    fn rules(&self) -> Vec<(Claim<Self>, &'static str)> {
+        self.demands()
     }
 }
-
-pub const DELIVERIES: Fact<Seen> = Fact::new("deliveries", |seen, of| {
-    let theirs = |method: &&Method| matches!(**method, Method::Deliver { consumer } if u32::from(consumer) == of);
-    Value::count(seen.0.iter().filter(theirs))
-});
 
 pub fn follow(rules: Rules) -> Action {
     let name = match rules {
         Rules::Specification => "specification",
         Rules::RabbitMq => "rabbitmq",
     };
-    Action::new("follow", move |sender, _| sender.follow(rules)).with("rules", name)
+    Action::new("follow", move |sender, seen| {
+        seen.shares_the_limit = rules == Rules::Specification;
+        sender.follow(rules)
+    })
+    .with("rules", name)
 }
 
 pub fn on_qos(size: u32, count: u16, global: bool) -> Action {
-    Action::new("on_qos", move |sender, _| {
+    Action::new("on_qos", move |sender, seen| {
+        seen.qos(count, global);
         sender.on_qos(size, count, global)
     })
     .with("prefetch_size", size)
@@ -57,7 +56,8 @@ pub fn on_qos(size: u32, count: u16, global: bool) -> Action {
 }
 
 pub fn on_consume(consumer: u16, no_ack: bool) -> Action {
-    Action::new("on_consume", move |sender, _| {
+    Action::new("on_consume", move |sender, seen| {
+        seen.consume(consumer, no_ack);
         sender.on_consume(consumer, no_ack)
     })
     .with("consumer", consumer)
@@ -73,18 +73,22 @@ pub fn on_consume(consumer: u16, no_ack: bool) -> Action {
 }
 
 pub fn on_cancel(consumer: u16) -> Action {
-    Action::new("on_cancel", move |sender, _| sender.on_cancel(consumer))
-        .with("consumer", consumer)
-        .wire(wire::naming(consumer, |consumer_tag| {
-            Wire::Cancel(Cancel {
-                consumer_tag,
-                no_wait: false,
-            })
-        }))
+    Action::new("on_cancel", move |sender, seen| {
+        seen.cancel(consumer);
+        sender.on_cancel(consumer)
+    })
+    .with("consumer", consumer)
+    .wire(wire::naming(consumer, |consumer_tag| {
+        Wire::Cancel(Cancel {
+            consumer_tag,
+            no_wait: false,
+        })
+    }))
 }
 
 pub fn queue(consumer: u16, messages: u32, body_size: u64) -> Action {
-    Action::new("queue", move |sender, _| {
+    Action::new("queue", move |sender, seen| {
+        seen.waiting = seen.waiting.saturating_add(messages);
         (0..messages).try_for_each(|_| sender.queue(consumer, body_size))
     })
     .with("consumer", consumer)
@@ -93,48 +97,69 @@ pub fn queue(consumer: u16, messages: u32, body_size: u64) -> Action {
 }
 
 pub fn on_ack(tag: u64, multiple: bool) -> Action {
-    Action::new("on_ack", move |sender, _| sender.on_ack(tag, multiple))
-        .with("delivery_tag", tag)
-        .with("multiple", multiple)
-        .wire([wire::ack(tag, multiple)])
+    Action::new("on_ack", move |sender, seen| {
+        seen.settle(tag, multiple);
+        sender.on_ack(tag, multiple)
+    })
+    .adapted(move |seen| seen.has_sent(tag).then(|| on_ack(tag, multiple)))
+    .with("delivery_tag", tag)
+    .with("multiple", multiple)
+    .wire([wire::ack(tag, multiple)])
 }
 
 pub fn on_nack(tag: u64, multiple: bool) -> Action {
     let delivery_tag = DeliveryTag::from_wire(tag);
-    Action::new("on_nack", move |sender, _| sender.on_nack(tag, multiple))
-        .with("delivery_tag", tag)
-        .with("multiple", multiple)
-        .wire([wire::method(Wire::Nack(Nack {
-            delivery_tag,
-            multiple,
-            requeue: true,
-        }))])
+    Action::new("on_nack", move |sender, seen| {
+        seen.settle(tag, multiple);
+        sender.on_nack(tag, multiple)
+    })
+    .adapted(move |seen| seen.has_sent(tag).then(|| on_nack(tag, multiple)))
+    .with("delivery_tag", tag)
+    .with("multiple", multiple)
+    .wire([wire::method(Wire::Nack(Nack {
+        delivery_tag,
+        multiple,
+        requeue: true,
+    }))])
 }
 
 pub fn on_reject(tag: u64) -> Action {
     let delivery_tag = DeliveryTag::from_wire(tag);
-    Action::new("on_reject", move |sender, _| sender.on_reject(tag))
-        .with("delivery_tag", tag)
-        .wire([wire::method(Wire::Reject(Reject {
-            delivery_tag,
-            requeue: false,
-        }))])
+    Action::new("on_reject", move |sender, seen| {
+        seen.settle(tag, false);
+        sender.on_reject(tag)
+    })
+    .adapted(move |seen| seen.has_sent(tag).then(|| on_reject(tag)))
+    .with("delivery_tag", tag)
+    .wire([wire::method(Wire::Reject(Reject {
+        delivery_tag,
+        requeue: false,
+    }))])
 }
 
 pub fn on_recover() -> Action {
-    Action::new("on_recover", |sender, _| sender.on_recover())
-        .wire([wire::method(Wire::Recover(Recover { requeue: true }))])
+    Action::new("on_recover", |sender, seen| {
+        seen.settle(0, true);
+        sender.on_recover()
+    })
+    .wire([wire::method(Wire::Recover(Recover { requeue: true }))])
 }
 
 pub fn on_flow(active: bool) -> Action {
-    Action::new("on_flow", move |sender, _| sender.on_flow(active))
-        .with("active", active)
-        .wire([wire::method(Wire::Flow(Flow { active }))])
+    Action::new("on_flow", move |sender, seen| {
+        seen.paused = !active;
+        sender.on_flow(active)
+    })
+    .with("active", active)
+    .wire([wire::method(Wire::Flow(Flow { active }))])
 }
 
 pub fn on_tx_select() -> Action {
-    Action::new("on_tx_select", |sender, _| sender.on_tx_select())
-        .wire([wire::method(Wire::TxSelect)])
+    Action::new("on_tx_select", |sender, seen| {
+        seen.in_transaction = true;
+        sender.on_tx_select()
+    })
+    .wire([wire::method(Wire::TxSelect)])
 }
 
 pub fn on_tx_commit() -> Action {

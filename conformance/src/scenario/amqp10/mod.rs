@@ -4,6 +4,7 @@
 //! count from 0.
 
 mod convert;
+mod granted;
 mod receiver;
 mod receiver_scenarios;
 mod seen;

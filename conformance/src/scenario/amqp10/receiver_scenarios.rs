@@ -277,7 +277,7 @@ fn sessions() -> Vec<Script> {
         .then(arrive(0, 0))
         .policy(INCOMING_LIMIT.equals(1 << 32))
         .then(arrive(1, 1))
-        .then(on_flow(Flow {
+        .then(on_truthful_flow(Flow {
             echo: true,
             ..state(0, 2, WIDE - 2)
         }))

@@ -1,33 +1,21 @@
 //! The facts of both roles' scenarios.
 
 use alloc::{collections::BTreeMap, vec::Vec};
-use core::marker::PhantomData;
 
 use super::{Flow, Frame};
 use crate::scenario::script::Fact;
 use crate::scenario::{Stop, Value};
 
-/// What the implementation of the trait `T` has written.
-pub struct Seen<T: ?Sized> {
+/// What an implementation has written, and in `own` what its peer knows from its own moves.
+#[derive(Default)]
+pub struct Seen<T> {
     earlier: Vec<Frame>,
     this_step: Vec<Frame>,
     /// The next-outgoing-id of the peer's `begin`.
     pub first_transfer_id: u32,
     /// The initial-delivery-count of each of the peer's links.
     pub first_counts: BTreeMap<u32, u32>,
-    role: PhantomData<T>,
-}
-
-impl<T: ?Sized> Default for Seen<T> {
-    fn default() -> Self {
-        Self {
-            earlier: Vec::new(),
-            this_step: Vec::new(),
-            first_transfer_id: 0,
-            first_counts: BTreeMap::new(),
-            role: PhantomData,
-        }
-    }
+    pub own: T,
 }
 
 fn flow_on(handle: u32) -> impl Fn(&Frame) -> Option<Flow> {
@@ -42,7 +30,7 @@ fn limit(base: u32, amount: u32) -> Value {
     u64::from(base).saturating_add(amount.into()).into()
 }
 
-impl<T: ?Sized> Seen<T> {
+impl<T> Seen<T> {
     pub const TRANSFERS: Fact<Self> = Fact::new("transfers", |seen, handle| {
         let frames = seen.this_step.iter();
         Value::count(frames.filter(|frame| **frame == Frame::Transfer { handle }))
@@ -89,12 +77,21 @@ impl<T: ?Sized> Seen<T> {
         Ok(())
     }
 
+    pub fn this_step(&self) -> &[Frame] {
+        &self.this_step
+    }
+
+    /// Whether the link has sent a flow in this step.
+    pub fn has_flowed(&self, handle: u32) -> bool {
+        self.this_step.iter().find_map(flow_on(handle)).is_some()
+    }
+
     fn frames(&self) -> impl DoubleEndedIterator<Item = &Frame> {
         self.earlier.iter().chain(&self.this_step)
     }
 
     /// The link's latest flow.
-    fn link(&self, handle: u32) -> Flow {
+    pub fn link(&self, handle: u32) -> Flow {
         self.frames()
             .rev()
             .find_map(flow_on(handle))
@@ -102,7 +99,7 @@ impl<T: ?Sized> Seen<T> {
     }
 
     /// The latest flow or `begin`.
-    fn session(&self) -> Flow {
+    pub fn session(&self) -> Flow {
         let latest = self.frames().rev().find_map(|frame| match *frame {
             Frame::Flow(flow) => Some(flow),
             Frame::Begin(begin) => Some(Flow {

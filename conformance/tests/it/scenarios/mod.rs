@@ -7,6 +7,7 @@ mod amqp091_receiver;
 mod amqp091_sender;
 mod amqp10_receiver;
 mod amqp10_sender;
+mod cautious;
 mod mqtt5_receiver;
 mod mqtt5_sender;
 
@@ -96,6 +97,16 @@ fn a_skipped_scenario_is_listed_and_fails_nothing() {
     let report = kit.mqtt5_sender(|| mqtt5_sender::Ours::new("resends-have-dup"));
     report.assert_passed();
     assert!(report.to_string().starts_with("skipped resends-have-dup"));
+}
+
+#[test]
+fn a_name_that_no_scenario_has_is_reported() {
+    // The last is a name of another role's.
+    let kit = Kit::new().skip("resends-have-dupe").skip("zero-is-stop");
+    let report = kit.mqtt5_sender(|| mqtt5_sender::Ours::new(SOUND));
+    assert!(report.unknown_names().eq(["resends-have-dupe"]));
+    let text = report.to_string();
+    assert!(text.starts_with("no scenario is named resends-have-dupe\n"));
 }
 
 #[test]
