@@ -5,6 +5,7 @@ mod details;
 mod html;
 mod json;
 mod text;
+mod unread;
 mod words;
 
 use std::fs::{self, File};
@@ -105,7 +106,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     if audit.connections.is_empty() {
         bail!(
             "nothing in {name} could be audited\n{}",
-            words::why_nothing(&audit).join("\n")
+            unread::why_nothing(&audit).join("\n")
         );
     }
     if out.wants_json() {
