@@ -17,10 +17,32 @@ pub(crate) const fn remaining(amount: u32, base: Serial, count: Serial) -> u32 {
 
 /// The granting side's view of a limit, while its flows and the sender's frames cross.
 ///
-/// The sender may be acting on any grant since the last that it confirmed. Those since the latest
-/// raise run down from `highest` to `latest`. The ones before it matter because a report that
-/// matches one of them confirms nothing: after grants of 0, 10 and 0, a report of 0 may have been
-/// sent before the 10 arrived.
+/// A grant takes effect when it arrives, and the granting side cannot see when that is. So the
+/// sender may be acting on any grant since the last that it confirmed, and only a delivery beyond
+/// the `highest` of those is an overrun. The sender confirms a grant by reporting, in a flow of its
+/// own, what that grant leaves it.
+///
+/// A report proves something only if no older grant explains it too. Here a receiver grants 10,
+/// takes it back, and gets two reports of 0:
+///
+/// ```text
+///    event             latest  highest  replaced   the sender may hold
+/// 1  start                  0        0         0   0
+/// 2  we grant 10           10       10         1   the first 0, or 10
+/// 3  we grant 0             0       10         1   the first 0, 10, or the second 0
+/// 4  it reports 0           0       10         1   the same: it may not have the 10 yet
+/// 5  a delivery arrives     0        9         0   9 or 0: it is past the first 0
+/// 6  it reports 0           0        0         0   0, so one more delivery is an overrun
+/// ```
+///
+/// Believing the report in step 4 would accuse the lawful delivery in step 5.
+///
+/// A list of all unconfirmed grants would have no bound, so three numbers stand for it. The grants
+/// since the latest raise only fall, from `highest` to `latest`, and a report in that range
+/// confirms itself. The single grant just before the raise is `replaced`. All older ones are lumped
+/// into `earlier`, and any report that one of them could explain confirms nothing. Lumping errs
+/// only towards tolerance. Every number is what remains at `count`, so each delivery lowers them
+/// all by one, and an old grant drops out once the count has passed it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Grant {
     count: Serial,
@@ -78,7 +100,7 @@ impl Grant {
 
     /// Takes the sender's word for the count, and leaves the limits where they are.
     pub(crate) fn move_to(&mut self, count: Serial) {
-        if count.is_after(self.count) {
+        if !self.count.is_after(count) {
             return self.advance(count.since(self.count));
         }
         let back = self.count.since(count);
@@ -87,6 +109,13 @@ impl Grant {
         self.latest = self.latest.saturating_add(regained);
         self.highest = self.highest.saturating_add(regained);
         self.count = count;
+    }
+
+    /// The count was not where the grants presumed. Nothing was sent, so nothing is overrun.
+    pub(crate) fn correct_to(&mut self, count: Serial) {
+        let excess = self.excess;
+        self.move_to(count);
+        self.excess = excess;
     }
 
     #[inline]

@@ -21,11 +21,13 @@ extern crate std;
 
 mod blocked;
 mod condition;
+mod counter;
 mod endpoint;
 mod grant;
 mod link;
 mod misuse;
 mod observer;
+mod part;
 mod receiver;
 mod sender;
 mod serial;
@@ -40,9 +42,9 @@ pub mod wire;
 pub use blocked::{Blocked, SendError};
 pub use condition::Condition;
 pub use endpoint::{Endpoint, Link};
-pub use link::Part;
 pub use misuse::Misuse;
 pub use observer::{LinkObserver, SessionObserver, Side};
+pub use part::{Delivery, Part, Untracked};
 pub use receiver::{Policy, Receiver, Threshold};
 pub use sender::Sender;
 pub use serial::Serial;
@@ -50,10 +52,10 @@ pub use session::{Session, SessionWindow};
 #[cfg(feature = "alloc")]
 pub use storage::Growable;
 pub use storage::{Fixed, Storage};
-pub use unsettled::{Delivery, Unsettled, Untracked};
+pub use unsettled::Unsettled;
 pub use value::{
-    Attach, Begin, DeliveryState, Described, Detach, Disposition, End, ErrorInfo, Flow, Handle,
-    LinkCredit, LinkFlow, Map, Outcome, ReceiverSettleMode, Role, SenderSettleMode, Symbols,
-    Terminus, Transfer,
+    Attach, Begin, DeliveryState, Described, Detach, Disposition, End, ErrorInfo, Flow, Frame,
+    Handle, LinkCredit, LinkFlow, Map, Other, OtherKind, Outcome, Performative, ProtocolHeader,
+    ReceiverSettleMode, Role, SenderSettleMode, Symbols, Terminus, Transfer,
 };
 pub use violation::{Effect, Scope, Violation, ViolationKind};

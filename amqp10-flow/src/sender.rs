@@ -1,5 +1,6 @@
 //! The sending end of a link (section 2.6.7).
 
+use crate::counter::{Counter, Miscount};
 use crate::grant::remaining;
 use crate::link::{Attachment, Deliveries, destroys, initial_count};
 use crate::violation::verdict;
@@ -88,6 +89,16 @@ impl Sender {
     #[must_use]
     pub const fn delivery_count(&self) -> Serial {
         self.count
+    }
+
+    /// The count that the receiver has granted from, if it did so before our `attach`, as Qpid
+    /// Proton does. Attach with this count and the grant means what the receiver meant. Any other
+    /// count moves the limit by the difference, which can leave no credit or far too much.
+    #[must_use]
+    pub fn presumed_count(&self) -> Option<Serial> {
+        self.flags
+            .contains(Flags::GUESSED)
+            .then_some(self.reported_count)
     }
 
     /// How many more deliveries may begin: the link's credit, and 0 unless it is attached.
@@ -199,42 +210,32 @@ impl Sender {
     pub fn on_flow(&mut self, flow: &LinkFlow) -> Result<(), Violation> {
         self.attachment.admit().map_err(Kind::ignored)?;
         let attached = self.attachment.we_attached();
-        // Without a count the credit runs from our initial one, not from 0 or from now.
-        let base = flow.delivery_count.unwrap_or(self.initial_count);
-        // A drain can move the count by 2^31 or more, so that an old count looks like a later one.
-        let passed = base.since(self.reported_count) <= self.count.since(self.reported_count);
-        let ahead = !passed && base.is_after(self.count);
-        let fault = match flow.delivery_count {
-            Some(reported) if !attached => Some(Kind::EarlyDeliveryCount { reported }),
-            Some(reported) if ahead => Some(Kind::DeliveryCountAhead {
-                reported,
-                actual: self.count,
-            }),
-            None if self.flags.contains(Flags::PEER_INFORMED) => Some(Kind::MissingDeliveryCount),
-            _ => None,
+        let counter = Counter {
+            initial: attached.then_some(self.initial_count),
+            reported: self.reported_count,
+            now: self.count,
+            informed: self.flags.contains(Flags::PEER_INFORMED),
         };
-        if let Some(credit) = flow.link_credit.map(LinkCredit::to_wire) {
-            self.credit = match flow.delivery_count {
-                // Our count is not chosen yet, so `sent_attach` does the sum.
-                _ if !attached => {
-                    self.reported_count = base;
-                    self.flags
-                        .set(Flags::GUESSED, flow.delivery_count.is_some());
-                    credit
-                }
-                Some(_) if ahead => remaining(credit, base, self.count),
-                _ => credit.saturating_sub(self.count.since(base)),
-            };
+        let amount = flow.link_credit.map_or(0, LinkCredit::to_wire);
+        let reading = counter.read(flow.delivery_count, amount);
+        self.reported_count = reading.reported;
+        if flow.link_credit.is_some() {
+            self.credit = reading.left;
+            // Our count is not chosen yet, so `sent_attach` does the sum.
+            if !attached {
+                self.reported_count = flow.delivery_count.unwrap_or_default();
+                self.flags
+                    .set(Flags::GUESSED, flow.delivery_count.is_some());
+            }
         }
         if attached && flow.delivery_count.is_some() {
             self.flags.insert(Flags::PEER_INFORMED);
-            self.reported_count = if ahead { self.count } else { base };
         }
         self.flags.set(Flags::DRAIN | Flags::DRAIN_OWED, flow.drain);
         if flow.echo {
             self.announce();
         }
-        verdict(fault)
+        verdict(reading.fault.map(Miscount::of_link))
     }
 
     /// The receiver's `detach` arrived. If it closes the link or has an error, nothing stays
@@ -258,8 +259,9 @@ impl Sender {
             self.restart();
         }
         self.deliveries.attached(attach);
-        if self.flags.contains(Flags::GUESSED) {
-            self.credit = remaining(self.credit, self.reported_count, count);
+        if let Some(presumed) = self.presumed_count() {
+            self.credit = remaining(self.credit, presumed, count);
+            self.flags.remove(Flags::GUESSED);
         }
         (self.initial_count, self.reported_count, self.count) = (count, count, count);
         Ok(())

@@ -1,7 +1,8 @@
 //! A session's two windows of transfer frames (section 2.5.6).
 
+use crate::counter::{Counter, Miscount};
 use crate::grant::{Grant, remaining};
-use crate::violation::verdict;
+use crate::violation::{graver, verdict};
 use crate::{
     Begin, Blocked, End, Flow, Misuse, Serial, Transfer, Violation, ViolationKind as Kind,
 };
@@ -48,6 +49,8 @@ bitflags::bitflags! {
         const RESIZED = 1 << 8;
         /// A delivery has been sent, so the next one's id is fixed.
         const NUMBERED = 1 << 9;
+        /// The peer's window runs from an id that it guessed before our `begin`.
+        const GUESSED = 1 << 10;
     }
 }
 
@@ -73,6 +76,7 @@ bitflags::bitflags! {
 pub struct Session {
     incoming: Grant,
     window: SessionWindow,
+    /// Until our `begin`, the id that the peer has guessed.
     initial_outgoing_id: Serial,
     next_outgoing_id: Serial,
     next_delivery_id: Serial,
@@ -112,6 +116,15 @@ impl Session {
     #[must_use]
     pub const fn next_outgoing_id(&self) -> Serial {
         self.next_outgoing_id
+    }
+
+    /// The id that the peer has opened its window from, if it did so before our `begin`. Begin
+    /// with this id, since any other moves the window by the difference.
+    #[must_use]
+    pub fn presumed_id(&self) -> Option<Serial> {
+        self.flags
+            .contains(Flags::GUESSED)
+            .then_some(self.initial_outgoing_id)
     }
 
     /// The delivery-id for our next delivery, on any link: one more than the last, from 0.
@@ -228,31 +241,29 @@ impl Session {
         if !self.admits()? {
             return Ok(());
         }
-        let actual = self.next_outgoing_id;
-        let fault = match flow.next_incoming_id {
-            Some(reported) if !self.flags.contains(Flags::BEGUN) => {
-                Some(Kind::EarlyTransferId { reported })
-            }
-            Some(reported) if reported.is_after(actual) => {
-                Some(Kind::TransferIdAhead { reported, actual })
-            }
-            None if self.flags.contains(Flags::PEER_INFORMED) => Some(Kind::MissingTransferId),
-            _ => flow
-                .stray_link_field()
-                .map(|field| Kind::LinkFieldWithoutHandle { field }),
-        };
-        // Without an id the window counts from our first frame, not from 0 or from now.
-        let base = flow.next_incoming_id.unwrap_or(self.initial_outgoing_id);
-        self.remote_incoming_window = remaining(flow.incoming_window, base, actual);
+        let begun = self.flags.contains(Flags::BEGUN);
+        let reading = Counter::stepping(
+            begun.then_some(self.initial_outgoing_id),
+            self.next_outgoing_id,
+            self.flags.contains(Flags::PEER_INFORMED),
+        )
+        .read(flow.next_incoming_id, flow.incoming_window);
+        // Our first id is not fixed yet, so `sent_begin` does the sum.
+        if !begun {
+            self.initial_outgoing_id = flow.next_incoming_id.unwrap_or_default();
+            self.flags
+                .set(Flags::GUESSED, flow.next_incoming_id.is_some());
+        }
+        self.remote_incoming_window = reading.left;
         self.remote_outgoing_window = flow.outgoing_window;
         self.incoming.move_to(flow.next_outgoing_id);
-        if flow.next_incoming_id.is_some() && self.flags.contains(Flags::BEGUN) {
+        if flow.next_incoming_id.is_some() && begun {
             self.flags.insert(Flags::PEER_INFORMED);
         }
         if flow.echo && flow.handle.is_none() {
             self.flags.insert(Flags::ECHO_OWED);
         }
-        verdict(fault)
+        judge_flow(flow, reading.fault)
     }
 
     /// A transfer frame arrived, on any link.
@@ -286,6 +297,14 @@ impl Session {
         if self.flags.contains(Flags::BEGUN) {
             return Err(Kind::SessionState.into());
         }
+        if let Some(presumed) = self.presumed_id() {
+            self.remote_incoming_window = remaining(
+                self.remote_incoming_window,
+                presumed,
+                begin.next_outgoing_id,
+            );
+        }
+        self.flags.remove(Flags::GUESSED);
         self.flags.insert(Flags::BEGUN);
         self.initial_outgoing_id = begin.next_outgoing_id;
         self.next_outgoing_id = begin.next_outgoing_id;
@@ -299,13 +318,7 @@ impl Session {
     /// The session is not open, or a field is wrong or out of date.
     #[inline]
     pub fn sent_flow(&mut self, flow: &Flow<'_>) -> Result<(), Misuse> {
-        self.check_flow(flow)?;
-        let count = self.incoming.count();
-        let left = remaining(
-            flow.incoming_window,
-            flow.next_incoming_id.unwrap_or(count),
-            count,
-        );
+        let left = self.check_flow(flow)?;
         self.announced(left, flow.outgoing_window);
         self.flags.remove(Flags::ECHO_OWED);
         if flow.echo {
@@ -372,26 +385,22 @@ impl Session {
         Ok(())
     }
 
-    /// The rules of section 2.7.4 for the session half of our own flow.
+    /// The rules of section 2.7.4 for the session half of our own flow. Gives the window that it
+    /// leaves.
     #[inline]
-    pub(crate) fn check_flow(&self, flow: &Flow<'_>) -> Result<(), Misuse> {
+    pub(crate) fn check_flow(&self, flow: &Flow<'_>) -> Result<u32, Misuse> {
         self.check_sending()?;
         if flow.next_outgoing_id != self.next_outgoing_id {
             return Err(Misuse::Stale {
                 field: "flow.next-outgoing-id",
             });
         }
-        let fault = match (flow.next_incoming_id, self.next_incoming_id()) {
-            (Some(reported), None) => Some(Kind::EarlyTransferId { reported }),
-            (Some(reported), Some(actual)) if reported.is_after(actual) => {
-                Some(Kind::TransferIdAhead { reported, actual })
-            }
-            (None, Some(_)) => Some(Kind::MissingTransferId),
-            _ => flow
-                .stray_link_field()
-                .map(|field| Kind::LinkFieldWithoutHandle { field }),
-        };
-        fault.map_or(Ok(()), |kind| Err(kind.into()))
+        let reading = Counter::stepping(self.next_incoming_id(), self.incoming.count(), true)
+            .read(flow.next_incoming_id, flow.incoming_window);
+        match judge_flow(flow, reading.fault) {
+            Ok(()) => Ok(reading.left),
+            Err(violation) => Err(violation.kind().into()),
+        }
     }
 
     #[inline]
@@ -402,6 +411,15 @@ impl Session {
             self.flags.remove(Flags::RESIZED);
         }
     }
+}
+
+/// The verdict on a flow's session half (section 2.7.4).
+#[inline]
+pub(crate) fn judge_flow(flow: &Flow<'_>, miscount: Option<Miscount>) -> Result<(), Violation> {
+    let stray = flow
+        .stray_link_field()
+        .map(|field| Kind::LinkFieldWithoutHandle { field });
+    graver(verdict(miscount.map(Miscount::of_session)), verdict(stray))
 }
 
 /// Counts one transfer frame against a window.

@@ -2,8 +2,9 @@
 
 use crate::{Condition, LinkCredit, Part, Serial, Untracked};
 
-/// The peer broke a rule. The caller chooses whether to carry on, or to shut the
-/// [`scope`](Self::scope) with the [`code`](Self::code).
+/// The peer broke a rule. Carry on if it [is harmless](Self::is_harmless). Otherwise the caller
+/// chooses whether to carry on, or to shut the [`scope`](Self::scope) with the
+/// [`code`](Self::code).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
@@ -12,6 +13,8 @@ pub struct Violation {
     kind: ViolationKind,
     effect: Effect,
     part: Option<Part>,
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "core::ops::Not::not"))]
+    harmless: bool,
 }
 
 impl Violation {
@@ -25,6 +28,24 @@ impl Violation {
     #[must_use]
     pub const fn effect(&self) -> Effect {
         self.effect
+    }
+
+    /// Whether this is a deviation: a breach of the specification's letter that changed no count.
+    /// Widely used peers commit each of these, so log it if you like, and carry on.
+    ///
+    /// | Kind | Who sends it | What to do |
+    /// |---|---|---|
+    /// | [`EarlyDeliveryCount`], [`EarlyTransferId`] | Qpid Proton, which grants from 0 before the sender's `attach` | Start from the count that it [presumed](crate::Sender::presumed_count). Any other start moves the limit, and an observer then reports the flow as a fault. |
+    /// | [`MissingInitialCount`] in an answer with no source | Azure's library, to refuse a link | Wait for the `detach`, which has the reason. In any other `attach` it is a fault. |
+    /// | [`UncountedCredit`] | Azure's library, which takes 2^32-1 as unlimited | Nothing. |
+    ///
+    /// [`EarlyDeliveryCount`]: ViolationKind::EarlyDeliveryCount
+    /// [`EarlyTransferId`]: ViolationKind::EarlyTransferId
+    /// [`MissingInitialCount`]: ViolationKind::MissingInitialCount
+    /// [`UncountedCredit`]: ViolationKind::UncountedCredit
+    #[must_use]
+    pub const fn is_harmless(&self) -> bool {
+        self.harmless
     }
 
     /// For a faulty transfer that the link counted, what `Ok` would have held.
@@ -53,6 +74,18 @@ impl Violation {
 
     pub(crate) const fn with_part(self, part: Option<Part>) -> Self {
         Self { part, ..self }
+    }
+
+    pub(crate) const fn harmless_if(self, harmless: bool) -> Self {
+        Self { harmless, ..self }
+    }
+
+    /// The same, for a frame of which some other part took effect.
+    pub(crate) const fn applied(self) -> Self {
+        Self {
+            effect: Effect::Applied,
+            ..self
+        }
     }
 }
 
@@ -209,6 +242,9 @@ pub enum ViolationKind {
     /// A frame came before its author's `begin` or after its `end`, or is a second `begin`.
     #[error("the frame is out of place in the session")]
     SessionState,
+    /// A sender that was granted 2^32-1 reports it unchanged after deliveries.
+    #[error("the sender does not count down a credit of 4294967295")]
+    UncountedCredit,
 }
 
 impl ViolationKind {
@@ -217,6 +253,13 @@ impl ViolationKind {
             kind: self,
             effect: Effect::Applied,
             part: None,
+            // Nothing can be sent on an early grant until the counter has started.
+            harmless: matches!(
+                self,
+                Self::EarlyDeliveryCount { .. }
+                    | Self::EarlyTransferId { .. }
+                    | Self::UncountedCredit
+            ),
         }
     }
 
@@ -225,6 +268,7 @@ impl ViolationKind {
             kind: self,
             effect: Effect::Ignored,
             part: None,
+            harmless: false,
         }
     }
 
@@ -240,7 +284,7 @@ impl ViolationKind {
             Self::WindowOverrun { .. } | Self::TransferIdAhead { .. } => {
                 (Session, C::WindowViolation, "2.5.6")
             }
-            Self::DeliveryCountAhead { .. } | Self::UnknownGrant { .. } => {
+            Self::DeliveryCountAhead { .. } | Self::UnknownGrant { .. } | Self::UncountedCredit => {
                 (Link, C::InvalidField, "2.6.7")
             }
             Self::EarlyDeliveryCount { .. } | Self::MissingDeliveryCount => {
@@ -273,5 +317,17 @@ pub(crate) const fn verdict(fault: Option<ViolationKind>) -> Result<(), Violatio
     match fault {
         Some(kind) => Err(kind.applied()),
         None => Ok(()),
+    }
+}
+
+/// Of two verdicts on one frame, the first that is a fault, or else the first deviation.
+#[inline]
+pub(crate) fn graver(
+    first: Result<(), Violation>,
+    second: Result<(), Violation>,
+) -> Result<(), Violation> {
+    match (first, second) {
+        (Err(deviation), Err(fault)) if deviation.harmless && !fault.harmless => second,
+        _ => first.and(second),
     }
 }

@@ -6,9 +6,10 @@ mod transfer;
 pub use link::Link;
 
 use crate::link::destroys;
+use crate::violation::graver;
 use crate::{
-    Attach, Begin, Delivery, Detach, Disposition, End, Flow, Handle, Misuse, ReceiverSettleMode,
-    Role, Session, Storage, Unsettled, Violation, ViolationKind as Kind,
+    Attach, Begin, Delivery, Detach, Disposition, Effect, End, Flow, Handle, Misuse,
+    ReceiverSettleMode, Role, Session, Storage, Unsettled, Violation, ViolationKind as Kind,
 };
 
 /// A session with one link: `Endpoint<Sender, _>` or `Endpoint<Receiver, _>`.
@@ -130,7 +131,7 @@ impl<L: Link, S: Storage> Endpoint<L, S> {
     /// The peer's `attach` arrived.
     ///
     /// # Errors
-    /// The session is not open, the attach is for a second link, or the link refuses it.
+    /// The session is not open, the attach is for a second link, or the link finds fault with it.
     pub fn on_attach(&mut self, attach: &Attach<'_>) -> Result<(), Violation> {
         if !self.session.admits()? {
             return Ok(());
@@ -141,15 +142,17 @@ impl<L: Link, S: Storage> Endpoint<L, S> {
         {
             return Err(Kind::TooManyLinks.ignored());
         }
-        self.link.on_attach(attach)?;
-        self.peer_handle = Some(attach.handle);
-        Ok(())
+        let verdict = self.link.on_attach(attach);
+        if !verdict.is_err_and(|violation| violation.effect() == Effect::Ignored) {
+            self.peer_handle = Some(attach.handle);
+        }
+        verdict
     }
 
     /// A flow arrived. Each half is applied whatever is wrong with the other.
     ///
     /// # Errors
-    /// The session's violation, or else the link's.
+    /// The session's violation, or else the link's. A fault goes before a harmless deviation.
     #[inline]
     pub fn on_flow(&mut self, flow: &Flow<'_>) -> Result<(), Violation> {
         if !self.session.admits()? {
@@ -160,7 +163,7 @@ impl<L: Link, S: Storage> Endpoint<L, S> {
             self.check_peer_handle(link.handle)?;
             self.link.on_flow(&link)
         });
-        session.and(link.map_err(|violation| violation.kind().applied()))
+        graver(session, link.map_err(Violation::applied))
     }
 
     /// A disposition arrived. `released` is called for each delivery that it settles.

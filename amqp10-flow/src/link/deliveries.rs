@@ -1,60 +1,9 @@
 //! Turns a link's transfer frames into deliveries (sections 2.6.12 to 2.6.14 and 2.7.5).
 
 use crate::{
-    Attach, Delivery, Misuse, ReceiverSettleMode, Role, SenderSettleMode, Serial, Transfer,
+    Attach, Delivery, Misuse, Part, ReceiverSettleMode, Role, SenderSettleMode, Serial, Transfer,
     ViolationKind as Kind,
 };
-
-/// What one transfer frame is to its delivery.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-pub struct Part {
-    delivery: Delivery,
-    first: bool,
-    last: bool,
-    aborted: bool,
-    settled: bool,
-    /// An earlier frame of the delivery made it outstanding, and nothing has released it.
-    held: bool,
-}
-
-impl Part {
-    /// The delivery, whose id a later frame may have left out.
-    #[must_use]
-    pub const fn delivery(self) -> Delivery {
-        self.delivery
-    }
-
-    /// The frame starts the delivery, and used one credit.
-    #[must_use]
-    pub const fn is_first(self) -> bool {
-        self.first
-    }
-
-    /// The frame ends the delivery, whole or aborted.
-    #[must_use]
-    pub const fn is_last(self) -> bool {
-        self.last
-    }
-
-    /// The sender gave the delivery up: discard its payload.
-    #[must_use]
-    pub const fn is_aborted(self) -> bool {
-        self.aborted
-    }
-
-    /// This frame or an earlier one settled or aborted the delivery, so no disposition is needed.
-    #[must_use]
-    pub const fn is_settled(self) -> bool {
-        self.settled
-    }
-
-    /// The frame ends the delivery's wait for a disposition.
-    pub(crate) const fn releases(self) -> bool {
-        self.held && self.settled
-    }
-}
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -5,9 +5,8 @@ mod deliveries;
 
 pub(crate) use attachment::Attachment;
 pub(crate) use deliveries::Deliveries;
-pub use deliveries::Part;
 
-use crate::{Attach, Detach, Role, Serial, ViolationKind};
+use crate::{Attach, Detach, Role, Serial, Violation, ViolationKind};
 
 /// Checks that `attach` comes from `role`, and gives a sender's initial count (section 2.7.3).
 pub(crate) fn initial_count(
@@ -20,6 +19,14 @@ pub(crate) fn initial_count(
         (Role::Sender, count) => Ok(count),
         (Role::Receiver, _) => Ok(None),
     }
+}
+
+/// The verdict on a sender's attach that has no count. In a refusal, which is an answer with no
+/// source (section 2.6.3), the count would never have been used.
+pub(crate) const fn countless(attach: &Attach<'_>, answers: bool) -> Violation {
+    ViolationKind::MissingInitialCount
+        .applied()
+        .harmless_if(answers && attach.source.is_none())
 }
 
 /// Whether the link's unsettled deliveries end with this detach (section 2.7.6).

@@ -1,13 +1,32 @@
 //! A link, watched from outside.
 
-use super::{BadBase, Origin};
-use crate::link::initial_count;
+use super::origin::Origin;
+use crate::counter::Miscount;
+use crate::link::countless;
 use crate::receiver::Ledger;
 use crate::violation::verdict;
 use crate::{
     Attach, Blocked, LinkCredit, LinkFlow, Misuse, Part, Role, Serial, Transfer, Violation,
     ViolationKind as Kind,
 };
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    struct Flags: u8 {
+        const RECEIVER_ATTACHED = 1 << 0;
+        /// The receiver has shown that it has the sender's `attach`.
+        const RECEIVER_INFORMED = 1 << 1;
+        /// It is known where deliveries begin: the attaches were seen, or a delivery's last frame.
+        const ALIGNED = 1 << 2;
+        /// A grant has been seen.
+        const GRANTED = 1 << 3;
+        /// The sender may be acting on a grant of 2^32-1.
+        const UNLIMITED = 1 << 4;
+    }
+}
+
+/// What Azure's library takes for no limit at all.
+const UNLIMITED: LinkCredit = LinkCredit::from_wire(u32::MAX);
 
 /// Judges both ends of one attachment of a link, from their frames in the order seen.
 ///
@@ -30,12 +49,10 @@ use crate::{
 pub struct LinkObserver {
     ledger: Ledger,
     origin: Origin,
-    granted: Option<LinkCredit>,
-    receiver_attached: bool,
-    /// The receiver has shown that it has the sender's `attach`.
-    receiver_informed: bool,
-    /// It is known where deliveries begin: the attaches were seen, or a delivery's last frame.
-    aligned: bool,
+    /// The count and the credit in the receiver's latest grant.
+    reported: Serial,
+    granted: LinkCredit,
+    flags: Flags,
 }
 
 impl Default for LinkObserver {
@@ -51,10 +68,9 @@ impl LinkObserver {
         Self {
             ledger: Ledger::NEW,
             origin: Origin::Awaited,
-            granted: None,
-            receiver_attached: false,
-            receiver_informed: false,
-            aligned: true,
+            reported: Serial::new(0),
+            granted: LinkCredit::STOP,
+            flags: Flags::ALIGNED,
         }
     }
 
@@ -64,8 +80,7 @@ impl LinkObserver {
     pub const fn mid_stream() -> Self {
         Self {
             origin: Origin::Missed,
-            receiver_attached: true,
-            aligned: false,
+            flags: Flags::RECEIVER_ATTACHED,
             ..Self::new()
         }
     }
@@ -79,13 +94,25 @@ impl LinkObserver {
     /// The credit as written in the receiver's latest grant, if one was seen.
     #[must_use]
     pub const fn granted(&self) -> Option<LinkCredit> {
-        self.granted
+        if self.flags.contains(Flags::GRANTED) {
+            Some(self.granted)
+        } else {
+            None
+        }
+    }
+
+    /// The count that the receiver has granted from, while the sender's `attach` is awaited. If
+    /// that `attach` has another count, the early flow did harm.
+    #[must_use]
+    pub const fn presumed_count(&self) -> Option<Serial> {
+        self.origin.presumed()
     }
 
     /// What is left of the latest grant. Unknown in mid-stream until one is seen.
     #[must_use]
     pub fn credit(&self) -> Option<LinkCredit> {
-        let known = self.origin.is_certain() || (self.origin.has_count() && self.granted.is_some());
+        let known =
+            self.origin.is_certain() || (self.origin.has_count() && self.granted().is_some());
         known.then_some(LinkCredit::from_wire(self.ledger.grant.latest()))
     }
 
@@ -120,7 +147,7 @@ impl LinkObserver {
     /// # Errors
     /// An attach is missing, or the latest grant is used up.
     pub fn can_send(&self) -> Result<(), Blocked> {
-        if !self.receiver_attached || matches!(self.origin, Origin::Awaited | Origin::Presumed) {
+        if !self.flags.contains(Flags::RECEIVER_ATTACHED) || self.origin.is_awaited() {
             Err(Blocked::NotAttached)
         } else if self.credit() == Some(LinkCredit::STOP) && !self.ledger.deliveries.is_partial() {
             Err(Blocked::LinkCredit)
@@ -135,15 +162,20 @@ impl LinkObserver {
     /// A sender's has no count. The link is then followed as if in mid-stream.
     pub fn on_attach(&mut self, attach: &Attach<'_>) -> Result<(), Violation> {
         self.ledger.deliveries.attached(attach);
-        match initial_count(attach, attach.role) {
-            Ok(Some(count)) => self.origin.start(&mut self.ledger.grant, count),
-            Ok(None) => {
-                self.receiver_attached = true;
-                self.receiver_informed = matches!(self.origin, Origin::Known(_));
+        match (attach.role, attach.initial_delivery_count) {
+            (Role::Sender, Some(count)) => {
+                self.origin.start(&mut self.ledger.grant, count);
+                self.reported = count;
             }
-            Err(kind) => {
+            (Role::Sender, None) => {
                 self.origin = Origin::Missed;
-                return Err(kind.applied());
+                let answers = self.flags.contains(Flags::RECEIVER_ATTACHED);
+                return Err(countless(attach, answers));
+            }
+            (Role::Receiver, _) => {
+                let informed = matches!(self.origin, Origin::Known(_));
+                self.flags.insert(Flags::RECEIVER_ATTACHED);
+                self.flags.set(Flags::RECEIVER_INFORMED, informed);
             }
         }
         Ok(())
@@ -168,8 +200,10 @@ impl LinkObserver {
         let named = transfer.delivery_id.is_some()
             && transfer.delivery_tag.is_some()
             && transfer.message_format.is_some();
-        let tail = !self.aligned && !named && !self.ledger.deliveries.is_partial();
-        self.aligned |= transfer.aborted || !transfer.more;
+        let tail = !self.is_aligned() && !named && !self.ledger.deliveries.is_partial();
+        if transfer.aborted || !transfer.more {
+            self.flags.insert(Flags::ALIGNED);
+        }
         if tail {
             return Ok(None);
         }
@@ -192,14 +226,32 @@ impl LinkObserver {
         self.ledger.deliveries.release(delivery_id)
     }
 
+    const fn is_aligned(&self) -> bool {
+        self.flags.contains(Flags::ALIGNED)
+    }
+
     fn senders_flow(&mut self, flow: &LinkFlow) -> Option<Kind> {
+        let uncounted =
+            flow.link_credit == Some(UNLIMITED) && self.flags.contains(Flags::UNLIMITED);
+        let fault = match self.follow_sender(flow) {
+            // The limit is out of reach either way, so this matters to nobody.
+            Some(Kind::UnknownGrant { .. }) if uncounted => Some(Kind::UncountedCredit),
+            fault => fault,
+        };
+        if self.ledger.grant.highest() <= LinkCredit::MAX_GRANT.to_wire() {
+            self.flags.remove(Flags::UNLIMITED);
+        }
+        fault
+    }
+
+    fn follow_sender(&mut self, flow: &LinkFlow) -> Option<Kind> {
         let Some(count) = flow.delivery_count.filter(|_| !self.origin.is_certain()) else {
             return self.ledger.on_flow(flow);
         };
         self.origin.estimate(&mut self.ledger.grant, count);
         // No credit could be the report of any old grant, and in mid-delivery counts differ by one.
         let confirms = flow.link_credit == self.credit() && self.ledger.grant.latest() > 0;
-        if confirms && self.aligned && !self.ledger.deliveries.is_partial() {
+        if confirms && self.is_aligned() && !self.ledger.deliveries.is_partial() {
             self.origin = Origin::Recovered;
         }
         self.ledger
@@ -217,21 +269,25 @@ impl LinkObserver {
                 credit
             }
         });
-        let amount = credit.map_or(0, LinkCredit::to_wire);
-        let (left, fault) =
-            self.origin
-                .resolve(&mut self.ledger.grant, flow.delivery_count, amount);
-        self.ledger.granted(flow, credit.and(left));
-        self.granted = credit.or(self.granted);
-        let informed = self.receiver_informed;
-        self.receiver_informed |= flow.delivery_count.is_some() && self.origin.has_count();
-        match fault? {
-            BadBase::Early(reported) => Some(Kind::EarlyDeliveryCount { reported }),
-            BadBase::Ahead(reported) => Some(Kind::DeliveryCountAhead {
-                reported,
-                actual: self.ledger.count(),
-            }),
-            BadBase::Missing => informed.then_some(Kind::MissingDeliveryCount),
+        let reading = self.origin.read(
+            &mut self.ledger.grant,
+            (self.reported, self.flags.contains(Flags::RECEIVER_INFORMED)),
+            flow.delivery_count,
+            credit.map(LinkCredit::to_wire),
+        );
+        self.ledger
+            .granted(flow, credit.and(reading).map(|reading| reading.left));
+        if let Some(credit) = credit {
+            self.granted = credit;
+            self.flags.insert(Flags::GRANTED);
+            if credit == UNLIMITED {
+                self.flags.insert(Flags::UNLIMITED);
+            }
         }
+        if flow.delivery_count.is_some() && self.origin.has_count() {
+            self.flags.insert(Flags::RECEIVER_INFORMED);
+        }
+        self.reported = reading?.reported;
+        reading?.fault.map(Miscount::of_link)
     }
 }

@@ -1,10 +1,11 @@
 //! A session, watched from outside.
 
-use super::{BadBase, Origin};
-use crate::grant::Grant;
-use crate::session::count_frame;
+use super::origin::Origin;
+use crate::counter::Miscount;
+use crate::grant::{Grant, remaining};
+use crate::session::{count_frame, judge_flow};
 use crate::violation::verdict;
-use crate::{Begin, Blocked, Flow, Violation, ViolationKind as Kind};
+use crate::{Begin, Blocked, Flow, Serial, Violation};
 
 /// One of a connection's two peers. The protocol treats them alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,6 +24,8 @@ pub enum Side {
 struct Direction {
     window: Grant,
     origin: Origin,
+    /// How far the sending side has set its count back, below an id that it had reached.
+    retreat: u32,
     /// The receiving side has been seen to state a window.
     stated: bool,
     /// The receiving side has shown that it has the sending side's `begin`.
@@ -75,6 +78,7 @@ impl SessionObserver {
             Direction {
                 window: Grant::NEW,
                 origin,
+                retreat: 0,
                 stated: false,
                 informed: false,
             }
@@ -92,16 +96,20 @@ impl SessionObserver {
         direction.stated.then_some(direction.window.latest())
     }
 
+    /// The id that `sender`'s peer has opened its window from, while `sender`'s `begin` is awaited.
+    /// If that `begin` has another id, the early flow did harm.
+    #[must_use]
+    pub const fn presumed_id(&self, sender: Side) -> Option<Serial> {
+        self.from(sender).origin.presumed()
+    }
+
     /// Whether the session lets a frame from `sender` through, as far as is known.
     ///
     /// # Errors
     /// A `begin` is missing, or the latest window is used up.
     pub fn can_send(&self, sender: Side) -> Result<(), Blocked> {
         let origins = [self.from_client.origin, self.from_server.origin];
-        if origins
-            .iter()
-            .any(|origin| matches!(origin, Origin::Awaited | Origin::Presumed))
-        {
+        if origins.iter().any(|origin| origin.is_awaited()) {
             Err(Blocked::NotAttached)
         } else if self.window(sender) == Some(0) {
             Err(Blocked::SessionWindow)
@@ -129,32 +137,32 @@ impl SessionObserver {
     pub fn on_flow(&mut self, author: Side, flow: &Flow<'_>) -> Result<(), Violation> {
         let (outgoing, incoming) = self.directions(author);
         if outgoing.origin.is_certain() {
+            let reached = outgoing.window.count().plus(outgoing.retreat);
             outgoing.window.move_to(flow.next_outgoing_id);
+            outgoing.retreat = remaining(0, reached, flow.next_outgoing_id);
         } else {
             outgoing
                 .origin
                 .estimate(&mut outgoing.window, flow.next_outgoing_id);
         }
-        let (left, fault) = incoming.origin.resolve(
+        let (base, now) = (flow.next_incoming_id, incoming.window.count());
+        let reading = incoming.origin.read(
             &mut incoming.window,
-            flow.next_incoming_id,
-            flow.incoming_window,
+            (now, incoming.informed),
+            base,
+            Some(flow.incoming_window),
         );
-        incoming.window.restate(left.unwrap_or_default());
-        incoming.stated = left.is_some();
-        let informed = incoming.informed;
-        incoming.informed |= flow.next_incoming_id.is_some() && incoming.origin.has_count();
-        verdict(match fault {
-            Some(BadBase::Early(reported)) => Some(Kind::EarlyTransferId { reported }),
-            Some(BadBase::Ahead(reported)) => Some(Kind::TransferIdAhead {
-                reported,
-                actual: incoming.window.count(),
-            }),
-            Some(BadBase::Missing) if informed => Some(Kind::MissingTransferId),
-            _ => flow
-                .stray_link_field()
-                .map(|field| Kind::LinkFieldWithoutHandle { field }),
-        })
+        incoming
+            .window
+            .restate(reading.map_or(0, |reading| reading.left));
+        incoming.stated = reading.is_some();
+        incoming.informed |= base.is_some() && incoming.origin.has_count();
+        // The author is not to blame for believing an id that its peer has since taken back.
+        let fault = reading.and_then(|reading| reading.fault).filter(|fault| {
+            !matches!(fault, Miscount::Ahead { reported, actual }
+                if reported.since(*actual) <= incoming.retreat)
+        });
+        judge_flow(flow, fault)
     }
 
     /// A transfer frame from `author` passed, on any link.
@@ -163,6 +171,7 @@ impl SessionObserver {
     /// It overran every window that was announced, and was counted.
     pub fn on_transfer(&mut self, author: Side) -> Result<(), Violation> {
         let (outgoing, _) = self.directions(author);
+        outgoing.retreat = outgoing.retreat.saturating_sub(1);
         verdict(count_frame(&mut outgoing.window).filter(|_| outgoing.origin.is_certain()))
     }
 

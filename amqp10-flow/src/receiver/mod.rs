@@ -7,8 +7,8 @@ pub(crate) use ledger::Ledger;
 pub use policy::{Policy, Threshold};
 use policy::{Refill, Wishes, grantable};
 
-use crate::grant::remaining;
-use crate::link::{Attachment, destroys, initial_count};
+use crate::counter::Counter;
+use crate::link::{Attachment, countless, destroys, initial_count};
 use crate::violation::verdict;
 use crate::{
     Attach, Detach, LinkCredit, LinkFlow, Misuse, Part, Role, Serial, Transfer, Violation,
@@ -203,17 +203,24 @@ impl Receiver {
     /// The sender's `attach` arrived, with the count that the link starts from.
     ///
     /// # Errors
-    /// It is not a sender's or has no count, or the sender is attached already.
+    /// It is not a sender's, or the sender is attached already; or it has no count, and was
+    /// applied with a count of 0.
     pub fn on_attach(&mut self, attach: &Attach<'_>) -> Result<(), Violation> {
-        let count = initial_count(attach, Role::Sender).map_err(Kind::ignored)?;
+        if attach.role != Role::Sender {
+            return Err(Kind::WrongRole.ignored());
+        }
         let again = self.attachment.is_over();
         self.attachment.on_attach().map_err(Kind::ignored)?;
         if again {
             self.restart();
         }
         self.ledger.deliveries.attached(attach);
+        let count = attach.initial_delivery_count;
         self.ledger.grant.start_at(count.unwrap_or_default());
-        Ok(())
+        match count {
+            Some(_) => Ok(()),
+            None => Err(countless(attach, self.attachment.we_attached())),
+        }
     }
 
     /// The sender's flow arrived.
@@ -287,19 +294,14 @@ impl Receiver {
         if let Some(credit) = flow.link_credit.filter(|credit| !credit.is_grantable()) {
             return Err(Misuse::GrantTooLarge { credit });
         }
-        let count = self.ledger.count();
-        let base = match (flow.delivery_count, self.delivery_count()) {
-            (Some(reported), None) => return Err(Kind::EarlyDeliveryCount { reported }.into()),
-            (Some(reported), Some(actual)) if reported.is_after(actual) => {
-                return Err(Kind::DeliveryCountAhead { reported, actual }.into());
-            }
-            (None, Some(_)) => return Err(Kind::MissingDeliveryCount.into()),
-            (base, _) => base.unwrap_or(count),
-        };
-        let credit = flow
-            .link_credit
-            .map(|credit| remaining(credit.to_wire(), base, count));
-        self.ledger.granted(flow, credit);
+        let amount = flow.link_credit.map_or(0, LinkCredit::to_wire);
+        let reading = Counter::stepping(self.delivery_count(), self.ledger.count(), true)
+            .read(flow.delivery_count, amount);
+        if let Some(fault) = reading.fault {
+            return Err(fault.of_link().into());
+        }
+        self.ledger
+            .granted(flow, flow.link_credit.and(Some(reading.left)));
         self.refill.sent(flow, &self.ledger);
         Ok(())
     }

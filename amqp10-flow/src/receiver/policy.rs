@@ -1,6 +1,6 @@
 //! When a receiver grants credit, and how much.
 
-use super::Ledger;
+use super::ledger::Ledger;
 use crate::{LinkCredit, LinkFlow};
 
 /// What a [`Receiver`](crate::Receiver) does with its window.

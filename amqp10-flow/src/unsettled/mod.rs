@@ -6,58 +6,7 @@ use core::{fmt, hash, iter};
 
 use tree::{Index, Tree};
 
-use crate::{
-    Disposition, Handle, Part, ReceiverSettleMode, Serial, Storage, Violation, ViolationKind,
-};
-
-/// Which delivery, on which link.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-pub struct Delivery {
-    pub(crate) id: Serial,
-    pub(crate) handle: Handle,
-    pub(crate) rcv_settle_mode: ReceiverSettleMode,
-}
-
-impl Delivery {
-    /// The delivery-id.
-    #[must_use]
-    pub const fn id(self) -> Serial {
-        self.id
-    }
-
-    /// The handle in its transfers, which is the sender's.
-    #[must_use]
-    pub const fn handle(self) -> Handle {
-        self.handle
-    }
-
-    /// Whether the receiver may settle it first: the transfer's mode, or else the link's.
-    #[must_use]
-    pub const fn rcv_settle_mode(self) -> ReceiverSettleMode {
-        self.rcv_settle_mode
-    }
-}
-
-/// Why a delivery cannot be tracked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-#[non_exhaustive]
-pub enum Untracked {
-    /// There is no room.
-    #[error("the storage for unsettled deliveries is full")]
-    StorageFull,
-    /// A session's delivery-ids must rise, and must not come round to one that is still unsettled.
-    #[error("delivery-id {delivery_id} does not follow {newest}")]
-    OutOfOrder {
-        /// The new delivery's id.
-        delivery_id: Serial,
-        /// The latest id that is unsettled.
-        newest: Serial,
-    },
-}
+use crate::{Delivery, Disposition, Part, Serial, Storage, Untracked, Violation, ViolationKind};
 
 /// The unsettled deliveries of one direction of a session, over all its links.
 ///

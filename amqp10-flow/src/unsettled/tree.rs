@@ -5,9 +5,8 @@
 //! branch, wherever its neighbours are. Removal takes constant time, and so does adding, on
 //! average. No path is longer than an id has bits.
 
-use super::{Delivery, Untracked};
 use crate::storage::{Slot, Slots};
-use crate::{Handle, ReceiverSettleMode, Serial, Storage};
+use crate::{Delivery, Handle, ReceiverSettleMode, Serial, Storage, Untracked};
 
 /// A node's place in the storage.
 pub(super) type Index = u32;

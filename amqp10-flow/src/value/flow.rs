@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use crate::{Handle, Map, Serial};
+use crate::{Handle, Map, Serial, Storage};
 
 /// How many more deliveries a sender may start, counted from a delivery-count (section 2.6.7).
 ///
@@ -37,6 +37,21 @@ impl LinkCredit {
     #[must_use]
     pub const fn is_grantable(self) -> bool {
         self.0 <= Self::MAX_GRANT.0
+    }
+
+    /// Whether storage `S` can hold this many unsettled deliveries. Links that share a storage
+    /// need room for the sum of their windows.
+    ///
+    /// ```
+    /// use amqp10_flow::{Fixed, LinkCredit};
+    ///
+    /// const WINDOW: LinkCredit = LinkCredit::from_wire(10);
+    /// const _: () = assert!(WINDOW.fits::<Fixed<10>>() && !WINDOW.fits::<Fixed<9>>());
+    /// ```
+    #[must_use]
+    #[allow(clippy::as_conversions, reason = "both widen, and `From` is not const")]
+    pub const fn fits<S: Storage>(self) -> bool {
+        self.0 as u128 <= S::CAPACITY as u128
     }
 }
 

@@ -200,7 +200,7 @@ pub struct End<'a> {
 pub struct ErrorInfo<'a> {
     /// An ASCII symbol such as `amqp:internal-error`. The set is open.
     pub condition: &'a str,
-    /// Text for people.
+    /// Text for people. Decoding keeps it up to the first byte that is not UTF-8.
     pub description: Option<&'a str>,
     /// Further details.
     pub info: Option<Map<'a>>,

@@ -4,8 +4,10 @@ use bytes::{BufMut, Bytes, BytesMut};
 
 use super::code::HEADER_LEN;
 use super::decode::{Start, start};
+use super::error::{DecodeError, EncodeError};
+use super::frame::MaxSize;
 use super::writer::Sink;
-use super::{DecodeError, EncodeError, Frame, MaxSize};
+use crate::Frame;
 
 /// Takes one whole frame or protocol header off the front of `buffer`, for [`decode`](super::decode)
 /// to read. `None` means that more bytes are needed, and nothing was taken.

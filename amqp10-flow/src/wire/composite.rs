@@ -2,9 +2,9 @@
 
 use nom::Parser;
 
-use super::error::place;
+use super::code;
+use super::error::{DecodeError, DecodeErrorKind as Kind, place};
 use super::primitive::{Parsed, any, byte, sized, ulong, width, wrong_type};
-use super::{DecodeError, DecodeErrorKind as Kind, code};
 
 /// A descriptor, as its number. `None` is a type that this crate cannot know.
 #[cfg_attr(not(target_os = "none"), inline(always))]
@@ -118,6 +118,16 @@ impl<'a> Fields<'a> {
             0 => Ok(()),
             _ => Err(Kind::BadCount.at(name)),
         }
+    }
+
+    /// The list cut to at most `wanted` fields, if those are well framed.
+    pub(super) fn first(self, wanted: u32) -> Option<Self> {
+        let count = self.count.min(wanted);
+        let rest = (0..count).try_fold(self.input, |rest, _| Some(any(rest).ok()?.0))?;
+        let input = self
+            .input
+            .get(..self.input.len().checked_sub(rest.len())?)?;
+        Some(Self { input, count })
     }
 
     /// Whether exactly the fields that the count promised have been read.

@@ -4,13 +4,12 @@ use nom::Parser;
 
 use super::code::{self, AMQP_FRAME, HEADER_LEN, SASL_FRAME};
 use super::composite::{descriptor, list};
-use super::error::place;
+use super::decoded::{Decoded, NeedMore};
+use super::error::{DecodeError, DecodeErrorKind as Kind, place};
+use super::frame::{Head, MaxSize};
 use super::performative::{attach, begin, detach, disposition, end, flow, transfer};
 use super::primitive::{be_u16, be_u32, byte, length};
-use super::{
-    DecodeError, DecodeErrorKind as Kind, Decoded, Frame, Head, MaxSize, NeedMore, Other,
-    OtherKind, Performative, ProtocolHeader,
-};
+use crate::{Frame, Other, OtherKind, Performative, ProtocolHeader};
 
 /// Reads the frame or protocol header at the start of `input`.
 ///
@@ -76,9 +75,9 @@ pub(super) enum Start {
 
 pub(super) struct Header {
     pub(super) size: usize,
-    body_offset: usize,
-    kind: u8,
-    channel: u16,
+    pub(super) body_offset: usize,
+    pub(super) kind: u8,
+    pub(super) channel: u16,
 }
 
 #[cfg_attr(not(target_os = "none"), inline(always))]

@@ -1,10 +1,10 @@
 //! Frames to bytes.
 
 use super::code::{self, AMQP_FRAME, HEADER_LEN};
+use super::error::EncodeError;
 use super::performative::delivery_state;
 use super::writer::{Composite, Measured, Sink, Value};
-use super::{EncodeError, Frame, Performative};
-use crate::{Attach, DeliveryState, Detach, End, ErrorInfo, Role, Transfer};
+use crate::{Attach, DeliveryState, Detach, End, ErrorInfo, Frame, Performative, Role, Transfer};
 
 impl Frame<'_> {
     /// How many bytes [`encode`](Self::encode) writes.

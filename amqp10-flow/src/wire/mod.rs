@@ -27,8 +27,10 @@ mod error;
 mod frame;
 mod layout;
 mod opaque;
+mod other;
 mod performative;
 mod primitive;
+mod salvage;
 mod writer;
 
 #[cfg(feature = "bytes")]
@@ -36,4 +38,7 @@ pub use buffer::split;
 pub use decode::{decode, decode_head};
 pub use decoded::{Decoded, NeedMore};
 pub use error::{DecodeError, DecodeErrorKind, EncodeError};
-pub use frame::{Frame, Head, MaxSize, Other, OtherKind, Performative, ProtocolHeader};
+pub use frame::{Head, MaxSize};
+pub use salvage::salvage;
+
+pub use crate::value::{Frame, Other, OtherKind, Performative, ProtocolHeader};

@@ -1,13 +1,12 @@
 //! Checks on the values that stay encoded, and the few things worth reading from them.
 
-use nom::{Parser, sequence::preceded};
+use nom::Parser;
 
+use super::code;
 use super::composite::{Fields, descriptor, elements, list};
-use super::error::place;
-use super::performative::error_info;
-use super::primitive::{Parsed, any, byte, string, symbol, uint, wrong_type};
-use super::{DecodeError, DecodeErrorKind as Kind, Other, OtherKind, code};
-use crate::{Described, ErrorInfo, Map, Symbols, Terminus};
+use super::error::{DecodeError, DecodeErrorKind as Kind, place};
+use super::primitive::{Parsed, any, byte, string, symbol, wrong_type};
+use crate::{Described, Map, Symbols, Terminus};
 
 pub(super) fn map(input: &[u8]) -> Parsed<'_, Map<'_>> {
     let (_, (_, count)) = match byte(input)? {
@@ -112,45 +111,5 @@ impl<'a> Terminus<'a> {
             Self::Address(address) => Some(address),
             Self::Encoded(encoded) => address_of(encoded).map(|(_, address, _)| address),
         }
-    }
-}
-
-impl<'a> Other<'a> {
-    /// An `open`, a `close` or a SASL frame, from a body that another codec has encoded.
-    ///
-    /// # Errors
-    /// The body is not a described list of one of those kinds.
-    pub fn from_encoded(channel: u16, body: &'a [u8]) -> Result<Self, DecodeError> {
-        let (_, (number, _)) = (descriptor, list)
-            .parse_complete(body)
-            .map_err(|error| place(error, "frame.body"))?;
-        let kind = number.and_then(OtherKind::of_descriptor);
-        let kind = kind.ok_or(Kind::UnknownDescriptor.at("frame.body"))?;
-        Ok(Self {
-            kind,
-            channel,
-            body,
-        })
-    }
-
-    /// The error of a `close`, if it has one that is well formed.
-    #[must_use]
-    pub fn error(&self) -> Option<ErrorInfo<'a>> {
-        let mut fields = self.fields_of(OtherKind::Close)?;
-        fields.optional("close.error", error_info).ok()?
-    }
-
-    /// The `max-frame-size` of an `open`, if it states one.
-    #[must_use]
-    pub fn max_frame_size(&self) -> Option<u32> {
-        let mut fields = self.fields_of(OtherKind::Open)?;
-        fields.optional("open.container-id", any).ok()?;
-        fields.optional("open.hostname", any).ok()?;
-        fields.optional("open.max-frame-size", uint).ok()?
-    }
-
-    fn fields_of(&self, kind: OtherKind) -> Option<Fields<'a>> {
-        let (_, fields) = preceded(descriptor, list).parse_complete(self.body).ok()?;
-        (self.kind == kind).then_some(fields)
     }
 }

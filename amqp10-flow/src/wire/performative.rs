@@ -1,11 +1,12 @@
 //! Reads the fields of each performative, in the specification's order.
 
+use super::code;
 use super::composite::{Fields, descriptor, nested};
+use super::error::{DecodeError, DecodeErrorKind as Kind};
 use super::opaque::{described, map, symbols, terminus};
 use super::primitive::{
-    Parsed, binary, boolean, out_of_range, string, symbol, ubyte, uint, ulong, ushort,
+    Parsed, binary, boolean, out_of_range, prose, string, symbol, ubyte, uint, ulong, ushort,
 };
-use super::{DecodeError, DecodeErrorKind as Kind, code};
 use crate::{
     Attach, Begin, DeliveryState, Detach, Disposition, End, ErrorInfo, Flow, Handle, LinkCredit,
     ReceiverSettleMode, Role, SenderSettleMode, Serial, Transfer,
@@ -140,7 +141,7 @@ pub(super) fn error_info(input: &[u8]) -> Parsed<'_, ErrorInfo<'_>> {
     nested(input, "error", |fields| {
         Ok(ErrorInfo {
             condition: fields.mandatory("error.condition", symbol)?,
-            description: fields.optional("error.description", string)?,
+            description: fields.optional("error.description", prose)?,
             info: fields.optional("error.info", map)?,
         })
     })

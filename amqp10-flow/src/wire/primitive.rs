@@ -4,7 +4,8 @@
 
 use nom::{IResult, Parser, combinator::flat_map};
 
-use super::{DecodeError, DecodeErrorKind as Kind, code};
+use super::code;
+use super::error::{DecodeError, DecodeErrorKind as Kind};
 
 pub(super) type Parsed<'a, T> = IResult<&'a [u8], T, DecodeError>;
 
@@ -133,6 +134,19 @@ pub(super) fn string(input: &[u8]) -> Parsed<'_, &str> {
         (rest, constructor @ (code::STRING8 | code::STRING32)) => text(constructor, rest),
         (_, other) => wrong_type(other),
     }
+}
+
+/// A string for people to read, up to its first byte that is not UTF-8. A peer that cuts a long
+/// description within a character must not hide the condition beside it.
+pub(super) fn prose(input: &[u8]) -> Parsed<'_, &str> {
+    let (rest, bytes) = match byte(input)? {
+        (rest, constructor @ (code::STRING8 | code::STRING32)) => sized(constructor, rest)?,
+        (_, other) => return wrong_type(other),
+    };
+    let valid = core::str::from_utf8(bytes).or_else(|error| {
+        core::str::from_utf8(bytes.get(..error.valid_up_to()).unwrap_or_default())
+    });
+    Ok((rest, valid.unwrap_or_default()))
 }
 
 pub(super) fn symbol(input: &[u8]) -> Parsed<'_, &str> {

@@ -134,9 +134,9 @@ fn only_the_senders_attach_gives_the_count() {
         initial_delivery_count: None,
         ..sender_attach(0)
     };
-    let receiver = Receiver::new(Policy::Manual, credit(0));
+    let mut receiver = Receiver::new(Policy::Manual, credit(0));
     assert_eq!(
-        ignored(&receiver, |r| r.on_attach(&countless)),
+        applied(receiver.on_attach(&countless)),
         Kind::MissingInitialCount
     );
     assert_eq!(

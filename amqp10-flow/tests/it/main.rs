@@ -2,6 +2,7 @@
 
 mod codec;
 mod deliveries;
+mod deviations;
 mod endpoint;
 mod field_reports;
 mod lifecycle;

@@ -1,5 +1,6 @@
 //! Runs the fuzz targets' properties on seeded input.
 
+mod agreement;
 mod bytes;
 mod hostile;
 mod operations;
@@ -54,4 +55,9 @@ fn unsettled_deliveries_follow_a_list() {
 #[test]
 fn a_refused_frame_changes_nothing() {
     for_seeds(60, 1500, hostile::check);
+}
+
+#[test]
+fn observers_agree_with_the_machines() {
+    for_seeds(2000, 200, agreement::check);
 }

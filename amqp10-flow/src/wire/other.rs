@@ -1,0 +1,80 @@
+//! The fields of `open` and `close` that a connection needs.
+
+use nom::{Parser, sequence::preceded};
+
+use super::composite::{Fields, descriptor, list};
+use super::error::{DecodeError, DecodeErrorKind as Kind, place};
+use super::opaque::map;
+use super::performative::error_info;
+use super::primitive::{Parsed, any, uint, ushort};
+use crate::{ErrorInfo, Map, Other, OtherKind};
+
+impl<'a> Other<'a> {
+    /// An `open`, a `close` or a SASL frame, from a body that another codec has encoded.
+    ///
+    /// # Errors
+    /// The body is not a described list of one of those kinds.
+    pub fn from_encoded(channel: u16, body: &'a [u8]) -> Result<Self, DecodeError> {
+        let (_, (number, _)) = (descriptor, list)
+            .parse_complete(body)
+            .map_err(|error| place(error, "frame.body"))?;
+        let kind = number.and_then(OtherKind::of_descriptor);
+        let kind = kind.ok_or(Kind::UnknownDescriptor.at("frame.body"))?;
+        Ok(Self {
+            kind,
+            channel,
+            body,
+        })
+    }
+
+    /// The error of a `close`, if it has one that is well formed.
+    #[must_use]
+    pub fn error(&self) -> Option<ErrorInfo<'a>> {
+        self.field(OtherKind::Close, 0, error_info)
+    }
+
+    /// The `max-frame-size` of an `open`, if it states one. Without it there is no limit.
+    #[must_use]
+    pub fn max_frame_size(&self) -> Option<u32> {
+        self.field(OtherKind::Open, 2, uint)
+    }
+
+    /// The `channel-max` of an `open`, if it states one: the highest channel that may be used.
+    #[must_use]
+    pub fn channel_max(&self) -> Option<u16> {
+        self.field(OtherKind::Open, 3, ushort)
+    }
+
+    /// The `idle-time-out` of an `open` in milliseconds: its author wants a frame at least that
+    /// often (section 2.4.5). A stated 0 means no time-out, and so gives `None` too.
+    #[must_use]
+    pub fn idle_time_out(&self) -> Option<u32> {
+        self.field(OtherKind::Open, 4, uint).filter(|ms| *ms > 0)
+    }
+
+    /// The `properties` of an `open`, in which a broker names its product and version.
+    #[must_use]
+    pub fn properties(&self) -> Option<Map<'a>> {
+        self.field(OtherKind::Open, 9, map)
+    }
+
+    /// The field at `position`, whatever the types of those before it.
+    fn field<T>(
+        &self,
+        kind: OtherKind,
+        position: usize,
+        parser: impl Fn(&'a [u8]) -> Parsed<'a, T>,
+    ) -> Option<T> {
+        self.fields_from(kind, position)?
+            .optional("", parser)
+            .ok()?
+    }
+
+    fn fields_from(&self, kind: OtherKind, position: usize) -> Option<Fields<'a>> {
+        let (_, mut fields) = preceded(descriptor, list).parse_complete(self.body).ok()?;
+        for _ in 0..position {
+            fields.optional("", any).ok()?;
+        }
+        (self.kind == kind).then_some(fields)
+    }
+}

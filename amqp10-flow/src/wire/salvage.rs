@@ -1,0 +1,50 @@
+//! What flow control can still use of a frame that does not decode.
+
+use nom::Parser;
+
+use super::code::{self, AMQP_FRAME};
+use super::composite::{descriptor, list};
+use super::decode::{Start, decode_head, start};
+use super::decoded::Decoded;
+use super::error::DecodeError;
+use super::frame::{Head, MaxSize};
+use super::performative::{attach, begin, detach, disposition, end, flow};
+use crate::{Frame, Performative as P};
+
+/// Like [`decode_head`], but where that fails, tries again without the fields that move no window:
+/// capabilities, properties, a maximum message size, a disposition's state and an error.
+///
+/// An endpoint should close the connection on any [`DecodeError`]. This is for an observer, which
+/// reports the error and would otherwise lose the limit that the frame states.
+///
+/// # Errors
+/// The fault lies in a field that flow control needs.
+pub fn salvage(input: &[u8], max_size: MaxSize) -> Result<Decoded<Head<'_>>, DecodeError> {
+    decode_head(input, max_size).or_else(|error| {
+        let (frame, used) = leading_fields(input, max_size).ok_or(error)?;
+        let value = Head {
+            frame,
+            remaining: 0,
+        };
+        Ok(Decoded::Complete { value, used })
+    })
+}
+
+fn leading_fields(input: &[u8], max_size: MaxSize) -> Option<(Frame<'_>, usize)> {
+    let Ok(Start::Frame(header)) = start(input, max_size) else {
+        return None;
+    };
+    let body = input.get(header.body_offset..header.size)?;
+    let (_, (number, fields)) = (descriptor, list).parse_complete(body).ok()?;
+    // In each of these lists, the fields that flow control reads come first.
+    let performative = match number.filter(|_| header.kind == AMQP_FRAME)? {
+        code::BEGIN => begin(fields.first(5)?).map(P::Begin),
+        code::ATTACH => attach(fields.first(10)?).map(P::Attach),
+        code::FLOW => flow(fields.first(10)?).map(P::Flow),
+        code::DISPOSITION => disposition(fields.first(4)?).map(P::Disposition),
+        code::DETACH => detach(fields.first(2)?).map(P::Detach),
+        code::END => end(fields.first(0)?).map(P::End),
+        _ => return None,
+    };
+    Some((performative.ok()?.on_channel(header.channel), header.size))
+}
