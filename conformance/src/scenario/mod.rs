@@ -44,6 +44,15 @@
 //! );
 //! ```
 //!
+//! # Code that writes in its own time
+//!
+//! An implementation on another thread, or behind a socket, cannot know when it has written all
+//! that it will. So when a check does not hold and more frames could still meet it, the kit calls
+//! `wait_for_more`. Wait there as long as you see fit. If you answer `true`, the kit forgets what
+//! `written` gave in this step and calls it again, for everything since the step began.
+//!
+//! # Later releases
+//!
 //! A later release may add scenarios, which [`Kit::edition`] holds off. It may add trait methods
 //! too, and they answer [`Stop::unsupported`] until you implement them.
 

@@ -14,7 +14,7 @@ use alloc::{boxed::Box, format, string::String, vec::Vec};
 
 use super::script::{Script, Source, Watch, closed};
 use super::stop::Cause;
-use super::{Basis, Check, Failure, Outcome, Step, Stop, Value};
+use super::{Basis, Check, Expected, Failure, Outcome, Step, Stop, Value};
 
 /// A step that has been taken.
 struct Taken<'a> {
@@ -66,7 +66,18 @@ pub(super) fn run<W: Watch>(script: &Script<W>, subject: &mut W::Subject) -> Out
     let stays_open = closed(false).check(Basis::Must, script.scenario.section);
     let steps = script.scenario.steps.iter().zip(&script.moves);
     for (number, (step, code)) in (1..).zip(steps) {
-        let result = (code.call)(subject, &mut watch).and(watch.collect(subject));
+        let called = (code.call)(subject, &mut watch);
+        // A close that the step allows but does not ask for must not be blamed on the next step.
+        let may_yet_close =
+            step.may_close && !(code.sources.iter()).any(|source| matches!(source, Source::Closed));
+        let result = called.and(collect(&mut watch, subject, |watch| {
+            let checks = step
+                .checks
+                .iter()
+                .cloned()
+                .zip(code.sources.iter().copied());
+            may_yet_close || falls_short(watch, checks)
+        }));
         let taken = match Taken::new(number, step, result) {
             Ok(taken) => taken,
             Err(feature) => return Outcome::Skipped(feature),
@@ -107,6 +118,34 @@ pub(super) fn run<W: Watch>(script: &Script<W>, subject: &mut W::Subject) -> Out
     Outcome::Passed
 }
 
+/// Takes in a step's output, and again with more for as long as the subject has some and it is
+/// `wanted`.
+fn collect<W: Watch>(
+    watch: &mut W,
+    subject: &mut W::Subject,
+    wanted: impl Fn(&W) -> bool,
+) -> Result<(), Stop> {
+    let before = watch.clone();
+    watch.collect(subject)?;
+    while wanted(watch) && W::wait_for_more(subject) {
+        watch.clone_from(&before);
+        watch.collect(subject)?;
+    }
+    Ok(())
+}
+
+/// Whether the first check that a subject fails, while it is open, is one that it might yet meet.
+fn falls_short<W>(watch: &W, mut checks: impl Iterator<Item = (Check, Source<W>)>) -> bool {
+    let unmet = checks.find(|(check, source)| {
+        !check.expected.admits(&match source {
+            Source::Watch(read) => read(watch, check.of.unwrap_or(0)),
+            Source::Closed => false.into(),
+            Source::Code => Value::Absent,
+        })
+    });
+    unmet.is_some_and(|(check, _)| !matches!(check.expected, Expected::AtMost(_)))
+}
+
 /// The rest of a run, after the subject has left the script's path.
 struct Detour<W> {
     watch: W,
@@ -139,7 +178,11 @@ impl<W: Watch> Detour<W> {
                     continue;
                 }
             };
-            let result = call(subject, &mut self.watch).and(self.watch.collect(subject));
+            let called = call(subject, &mut self.watch);
+            let result = called.and(collect(&mut self.watch, subject, |watch| {
+                let rules = watch.rules().into_iter();
+                falls_short(watch, rules.map(|(claim, at)| claim.check(Basis::Must, at)))
+            }));
             let Ok(taken) = Taken::new(number, step, result) else {
                 break;
             };

@@ -6,10 +6,13 @@ use super::{Basis, Check, Expected, Role, Scenario, Step, Stop, Value};
 use crate::System;
 
 /// What the peer of one role has seen.
-pub(super) trait Watch: Default {
+pub(super) trait Watch: Clone + Default {
     /// The role's trait.
     type Subject: ?Sized;
     const SIDE: (System, Role);
+
+    /// Whether the subject has written more in this step, after waiting for it to.
+    fn wait_for_more(subject: &mut Self::Subject) -> bool;
 
     /// Takes what the subject wrote during a step.
     fn collect(&mut self, subject: &mut Self::Subject) -> Result<(), Stop>;

@@ -13,7 +13,7 @@ const COUNT: &str = "basic.qos prefetch-count";
 
 pub const DELIVERIES: Fact<Seen> = Fact::new("deliveries", |seen, of| seen.deliveries(of).into());
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Seen {
     /// The broker follows the specification, whose limit covers all of the channel's consumers.
     pub shares_the_limit: bool,
@@ -33,6 +33,7 @@ pub struct Seen {
     this_step: Vec<u32>,
 }
 
+#[derive(Clone)]
 struct Consumer {
     no_ack: bool,
     cancelled: bool,

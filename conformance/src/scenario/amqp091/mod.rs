@@ -35,6 +35,11 @@ pub trait Sender {
     /// Sends all that may go now, and gives what was written since the last call.
     fn written(&mut self) -> Result<Vec<Method>, Stop>;
 
+    /// For code that [writes in its own time](super#code-that-writes-in-its-own-time).
+    fn wait_for_more(&mut self) -> bool {
+        false
+    }
+
     /// Comes first in a scenario on which brokers differ. Answer `Ok` for the rules that you follow.
     fn follow(&mut self, rules: Rules) -> Result<(), Stop> {
         Err(Stop::unsupported(match rules {
@@ -98,6 +103,11 @@ pub trait Receiver {
 
     /// Sends all that may go now, and gives what was written since the last call.
     fn written(&mut self) -> Result<Vec<Method>, Stop>;
+
+    /// For code that [writes in its own time](super#code-that-writes-in-its-own-time).
+    fn wait_for_more(&mut self) -> bool {
+        false
+    }
 
     /// The application resizes the running consumer's window.
     fn set_window(&mut self, window: u32) -> Result<(), Stop> {

@@ -10,7 +10,7 @@ use crate::scenario::{Role, Stop, Value};
 pub type Action = script::Action<Seen>;
 
 /// What RabbitMQ would have made of the channel's methods. Counts are as on the wire.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Seen {
     for_new_consumers: u16,
     for_channel: u16,
@@ -24,6 +24,10 @@ pub struct Seen {
 impl Watch for Seen {
     type Subject = dyn Receiver;
     const SIDE: (System, Role) = (System::Amqp091, Role::Receiver);
+
+    fn wait_for_more(receiver: &mut Self::Subject) -> bool {
+        receiver.wait_for_more()
+    }
 
     fn collect(&mut self, receiver: &mut Self::Subject) -> Result<(), Stop> {
         self.acked_earlier.append(&mut self.acked);

@@ -19,6 +19,10 @@ impl Watch for Seen {
     type Subject = dyn Sender;
     const SIDE: (System, Role) = (System::Amqp091, Role::Sender);
 
+    fn wait_for_more(sender: &mut Self::Subject) -> bool {
+        sender.wait_for_more()
+    }
+
     fn collect(&mut self, sender: &mut Self::Subject) -> Result<(), Stop> {
         self.add(sender.written())
     }

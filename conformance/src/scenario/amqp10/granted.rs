@@ -6,14 +6,14 @@ use alloc::collections::BTreeMap;
 
 use super::{Flow, Frame};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Granted {
     /// Counts frames.
     session: Counter,
     links: BTreeMap<u32, Link>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Counter {
     first: u32,
     used: u32,
@@ -39,7 +39,7 @@ impl Counter {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Link {
     /// Counts messages, and credit that a drain gave up.
     credit: Counter,

@@ -37,6 +37,11 @@ pub trait Sender {
     /// Sends all that may go now, and gives what was written since the last call.
     fn written(&mut self) -> Result<Vec<Frame>, Stop>;
 
+    /// For code that [writes in its own time](super#code-that-writes-in-its-own-time).
+    fn wait_for_more(&mut self) -> bool {
+        false
+    }
+
     /// The peer accepts and settles a range of deliveries.
     fn on_disposition(&mut self, first: u32, last: u32) -> Result<(), Stop> {
         let _ = (first, last);
@@ -67,6 +72,11 @@ pub trait Receiver {
 
     /// Sends all that may go now, and gives what was written since the last call.
     fn written(&mut self) -> Result<Vec<Frame>, Stop>;
+
+    /// For code that [writes in its own time](super#code-that-writes-in-its-own-time).
+    fn wait_for_more(&mut self) -> bool {
+        false
+    }
 
     /// A flow arrives.
     fn on_flow(&mut self, flow: Flow) -> Result<(), Stop> {

@@ -11,7 +11,7 @@ pub type Seen = super::seen::Seen<Sent>;
 pub type Action = script::Action<Seen>;
 
 /// The counters of the receiver's peer.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Sent {
     next_outgoing_id: Option<u32>,
     delivery_counts: BTreeMap<u32, u32>,
@@ -77,6 +77,10 @@ impl Sent {
 impl Watch for Seen {
     type Subject = dyn Receiver;
     const SIDE: (System, Role) = (System::Amqp10, Role::Receiver);
+
+    fn wait_for_more(receiver: &mut Self::Subject) -> bool {
+        receiver.wait_for_more()
+    }
 
     fn collect(&mut self, receiver: &mut Self::Subject) -> Result<(), Stop> {
         self.own.moved = core::mem::take(&mut self.own.moving);

@@ -7,7 +7,7 @@ use crate::scenario::script::Fact;
 use crate::scenario::{Stop, Value};
 
 /// What an implementation has written, and in `own` what its peer knows from its own moves.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Seen<T> {
     earlier: Vec<Frame>,
     this_step: Vec<Frame>,

@@ -15,6 +15,10 @@ impl Watch for Seen {
     type Subject = dyn Sender;
     const SIDE: (System, Role) = (System::Amqp10, Role::Sender);
 
+    fn wait_for_more(sender: &mut Self::Subject) -> bool {
+        sender.wait_for_more()
+    }
+
     fn collect(&mut self, sender: &mut Self::Subject) -> Result<(), Stop> {
         let written = sender.written();
         self.own.add(written.as_deref().unwrap_or_default());

@@ -29,6 +29,11 @@ pub trait Sender {
     /// Sends all that may go now, and gives what was written since the last call.
     fn written(&mut self) -> Result<Vec<Packet>, Stop>;
 
+    /// For code that [writes in its own time](super#code-that-writes-in-its-own-time).
+    fn wait_for_more(&mut self) -> bool {
+        false
+    }
+
     /// A server answers `false`, to skip the rules that bind only clients.
     fn is_client(&self) -> bool {
         true
@@ -83,6 +88,11 @@ pub trait Receiver {
 
     /// Sends all that may go now, and gives what was written since the last call.
     fn written(&mut self) -> Result<Vec<Packet>, Stop>;
+
+    /// For code that [writes in its own time](super#code-that-writes-in-its-own-time).
+    fn wait_for_more(&mut self) -> bool {
+        false
+    }
 
     /// A server answers `false`, to skip the rules that bind only clients.
     fn is_client(&self) -> bool {

@@ -9,7 +9,7 @@ use crate::scenario::{Role, Stop, Value};
 
 type Action = script::Action<Seen>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Seen {
     /// This step's.
     packets: Vec<Packet>,
@@ -30,6 +30,10 @@ impl Seen {
 impl Watch for Seen {
     type Subject = dyn Receiver;
     const SIDE: (System, Role) = (System::Mqtt5, Role::Receiver);
+
+    fn wait_for_more(receiver: &mut Self::Subject) -> bool {
+        receiver.wait_for_more()
+    }
 
     fn collect(&mut self, receiver: &mut Self::Subject) -> Result<(), Stop> {
         self.packets.clear();

@@ -13,7 +13,7 @@ use crate::scenario::{Role, Stop, Value};
 
 type Action = script::Action<Seen>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Seen {
     exchanges: Vec<Exchange>,
     /// This step's packets, each with its exchange.
@@ -27,6 +27,7 @@ pub struct Seen {
     is_client: bool,
 }
 
+#[derive(Clone)]
 struct Exchange {
     packet_id: u16,
     stage: Stage,
@@ -123,6 +124,10 @@ impl Seen {
 impl Watch for Seen {
     type Subject = dyn Sender;
     const SIDE: (System, Role) = (System::Mqtt5, Role::Sender);
+
+    fn wait_for_more(sender: &mut Self::Subject) -> bool {
+        sender.wait_for_more()
+    }
 
     fn collect(&mut self, sender: &mut Self::Subject) -> Result<(), Stop> {
         self.packets.clear();
