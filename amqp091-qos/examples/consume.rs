@@ -40,7 +40,7 @@ fn run(chunk_len: usize) -> Result<Vec<String>, Box<dyn Error>> {
         ));
     }
     for (_, id) in CONSUMERS {
-        channel.sent_consume(id, AckMode::Manual, QueueKind::Classic)?;
+        _ = channel.sent_consume(id, AckMode::Manual, QueueKind::Classic)?;
     }
 
     let mut buffer = BytesMut::new();

@@ -7,6 +7,7 @@ use core::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Default)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[must_use = "the broker accepts a request that falls short, so only this tells"]
 #[non_exhaustive]
 pub struct Caveats {
     /// A running consumer keeps another limit: its own is fixed, or its queue has no channel limit.
@@ -21,7 +22,8 @@ pub struct Caveats {
     pub ignores_global: bool,
     /// The queue turns "unlimited" into a count of its own.
     pub caps_unlimited: bool,
-    /// The count lets more be outstanding than this machine's `Fixed` storage holds.
+    /// The count lets more be outstanding than this machine's `Fixed` storage holds, as an unlimited
+    /// one always does, and no other limit prevents it.
     pub exceeds_storage: bool,
 }
 

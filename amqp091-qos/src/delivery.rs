@@ -63,6 +63,34 @@ pub struct Delivery {
     pub consumer: Option<ConsumerId>,
 }
 
+/// A message to settle: a tag that remembers its channel.
+///
+/// Every channel counts from 1, so a bare tag could acknowledge the wrong message on another
+/// channel, or after a reconnect. Hand workers one of these instead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Ticket {
+    pub(crate) tag: DeliveryTag,
+    /// Tells the channel from others that have had its number.
+    pub(crate) generation: u32,
+    pub(crate) channel: u16,
+}
+
+impl Ticket {
+    /// The message's tag.
+    #[must_use]
+    pub const fn tag(self) -> DeliveryTag {
+        self.tag
+    }
+
+    /// The message's channel, or 0 from a [`Receiver`](crate::Receiver) that was not told its number.
+    #[must_use]
+    pub const fn channel(self) -> u16 {
+        self.channel
+    }
+}
+
 /// What became of a delivery.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]

@@ -62,6 +62,10 @@ pub enum Support {
 }
 
 const NOT_IMPLEMENTED: Support = Support::Refused(Scope::Connection, ReplyCode::NOT_IMPLEMENTED);
+const PRECONDITION_FAILED: Support =
+    Support::Refused(Scope::Channel, ReplyCode::PRECONDITION_FAILED);
+const CHANNEL_NOT_IMPLEMENTED: Support =
+    Support::Refused(Scope::Channel, ReplyCode::NOT_IMPLEMENTED);
 
 /// The rules that depend on the kind of queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -131,6 +135,27 @@ pub struct Dialect {
     pub quorum: QueueRules,
     /// The rules of [`QueueKind::Stream`].
     pub stream: QueueRules,
+    /// In a transaction an acknowledgement frees its place at once. A rollback voids the tags that
+    /// it undoes, and their messages come again under new ones.
+    #[cfg_attr(
+        feature = "serde",
+        serde(default, skip_serializing_if = "core::ops::Not::not")
+    )]
+    pub frees_in_transaction: bool,
+    /// The broker's `basic.cancel` may only suspend the consumer of a quorum queue. It resumes once
+    /// it has settled what timed out, unless the client has answered the cancel.
+    #[cfg_attr(
+        feature = "serde",
+        serde(default, skip_serializing_if = "core::ops::Not::not")
+    )]
+    pub cancel_may_suspend: bool,
+    /// A setting that the wire does not show can make `global` limit the channel, where
+    /// `with_global` says each consumer. A receiver then reports only what overruns both readings.
+    #[cfg_attr(
+        feature = "serde",
+        serde(default, skip_serializing_if = "core::ops::Not::not")
+    )]
+    pub global_may_limit_channel: bool,
 }
 
 impl Dialect {
@@ -147,6 +172,9 @@ impl Dialect {
         recover_without_requeue: Support::Supported,
         quorum: QueueRules::PLAIN,
         stream: QueueRules::PLAIN,
+        frees_in_transaction: false,
+        cancel_may_suspend: false,
+        global_may_limit_channel: false,
     };
 
     /// RabbitMQ from 3.7 to 4.2: limits on each new consumer and on the channel, in messages.
@@ -166,19 +194,73 @@ impl Dialect {
             ..QueueRules::PLAIN
         },
         stream: QueueRules {
-            unlimited: Support::Refused(Scope::Channel, ReplyCode::PRECONDITION_FAILED),
+            unlimited: PRECONDITION_FAILED,
             unlimited_means: Prefetch::Unlimited,
             channel_limit: NOT_IMPLEMENTED,
             no_ack: NOT_IMPLEMENTED,
             get: NOT_IMPLEMENTED,
         },
+        ..Self::SPECIFICATION
     };
 
     /// RabbitMQ 4.3 as it ships, which answers `global` with `qos-ok` and treats it as off.
+    /// Read from the broker's source, not run.
     pub const RABBITMQ_4_3: Self = Self {
         with_global: LimitScope::Consumer,
+        cancel_may_suspend: true,
         ..Self::RABBITMQ
     };
+
+    /// LavinMQ: RabbitMQ's scopes, but a limit reaches running consumers, the default is 65,535, and
+    /// there are no quorum queues. Read from the broker's source, not run.
+    pub const LAVINMQ: Self = Self {
+        without_global: LimitScope::Consumer,
+        with_global: LimitScope::Channel,
+        default_prefetch: Prefetch::from_wire(u16::MAX),
+        full_channel_holds_no_ack: true,
+        prefetch_size: CHANNEL_NOT_IMPLEMENTED,
+        stream: QueueRules {
+            unlimited: PRECONDITION_FAILED,
+            unlimited_means: Prefetch::Unlimited,
+            channel_limit: PRECONDITION_FAILED,
+            no_ack: PRECONDITION_FAILED,
+            get: CHANNEL_NOT_IMPLEMENTED,
+        },
+        ..Self::SPECIFICATION
+    };
+
+    /// Qpid Broker-J: one window for each channel, whatever `global` says, which an acknowledgement
+    /// frees even in a transaction. Read from the broker's source, not run.
+    pub const QPID_BROKER_J: Self = Self {
+        with_global: LimitScope::Channel,
+        frees_in_transaction: true,
+        ..Self::SPECIFICATION
+    };
+
+    /// The dialect of a broker that gave this `product`, `version` and `per_consumer_qos` capability
+    /// in `connection.start`. With the `codec` feature, `Other::dialect` reads them from the method.
+    ///
+    /// An unknown product is taken for RabbitMQ if it has the capability, and otherwise for the
+    /// specification. RabbitMQ from 4.3 on does not say whether it permits `global_qos`, so it gets
+    /// [`Self::global_may_limit_channel`].
+    #[must_use]
+    pub fn announced(product: &str, version: &str, per_consumer_qos: bool) -> Self {
+        let is = |name: &str| product.eq_ignore_ascii_case(name);
+        if is("LavinMQ") {
+            Self::LAVINMQ
+        } else if is("qpid") || is("Apache Qpid Broker-J") {
+            Self::QPID_BROKER_J
+        } else if !per_consumer_qos {
+            Self::SPECIFICATION
+        } else if is("RabbitMQ") && release(version) >= Some((4, 3)) {
+            Self {
+                global_may_limit_channel: true,
+                ..Self::RABBITMQ_4_3
+            }
+        } else {
+            Self::RABBITMQ
+        }
+    }
 
     /// What `qos` limits on this broker.
     #[must_use]
@@ -204,4 +286,10 @@ impl Dialect {
             .iter()
             .all(|rules| rules.channel_limit == Support::Supported)
     }
+}
+
+/// The major and minor numbers of a version such as `4.3.0-rc.1`.
+fn release(version: &str) -> Option<(u32, u32)> {
+    let mut numbers = version.split(|c: char| !c.is_ascii_digit()).map(str::parse);
+    Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
 }

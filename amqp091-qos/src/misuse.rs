@@ -20,6 +20,9 @@ pub enum Misuse {
     /// The channel is closed.
     #[error("the channel is closed")]
     Closed,
+    /// The ticket or the reservation is for the channel with this number.
+    #[error("it belongs to channel {0}")]
+    OtherChannel(u16),
 }
 
 /// Why a delivery was not counted as sent. Nothing changed.

@@ -5,7 +5,12 @@ use core::{
     num::{NonZeroU16, NonZeroU32},
 };
 
-/// `prefetch-count`: how many deliveries may be unacknowledged. No value means "stop".
+use crate::Storage;
+
+/// `prefetch-count`: how many deliveries may be unacknowledged.
+///
+/// It cannot express "stop". 0 means unlimited, and a channel that never sets one gets the broker's
+/// default, which is usually unlimited too. To stop, cancel the consumer or hold back the acks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
@@ -41,6 +46,25 @@ impl Prefetch {
         match self {
             Self::Unlimited => 0,
             Self::Limited(count) => count.get(),
+        }
+    }
+
+    /// Whether `S` holds all the deliveries that this count lets through. Only `Growable` holds an
+    /// unlimited number.
+    #[must_use]
+    #[expect(clippy::as_conversions, reason = "widens, and `From` is not const")]
+    pub const fn fits<S: Storage>(self) -> bool {
+        match self {
+            Self::Unlimited => S::CAPACITY == usize::MAX,
+            Self::Limited(count) => count.get() as usize <= S::CAPACITY,
+        }
+    }
+
+    /// The count that lets fewer through.
+    pub(crate) fn narrowest(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Limited(a), Self::Limited(b)) => Self::Limited(a.min(b)),
+            (Self::Unlimited, only) | (only, Self::Unlimited) => only,
         }
     }
 }

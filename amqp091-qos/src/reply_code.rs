@@ -22,6 +22,8 @@ impl ReplyCode {
     pub const COMMAND_INVALID: Self = Self(503);
     /// 504: the channel is not open.
     pub const CHANNEL_ERROR: Self = Self(504);
+    /// 505: a content frame is out of place.
+    pub const UNEXPECTED_FRAME: Self = Self(505);
     /// 506: out of room.
     pub const RESOURCE_ERROR: Self = Self(506);
     /// 530: for instance, a consumer tag that is in use.

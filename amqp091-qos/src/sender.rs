@@ -66,7 +66,7 @@ impl<S: Storage, C: Storage> Sender<S, C> {
 
     /// Whether `consumer` may have a message of this size now.
     pub fn can_send(&self, consumer: ConsumerId, size: BodySize) -> Result<(), Blocked> {
-        let mode = self.ledger.admit(consumer, size)?.mode;
+        let mode = self.ledger.windows().admit(consumer, size)?.mode;
         if mode == AckMode::Manual && self.ledger.unacked.is_full() {
             return Err(Blocked::StorageFull);
         }
@@ -77,13 +77,13 @@ impl<S: Storage, C: Storage> Sender<S, C> {
     /// 0 when not one more octet may go, but a `prefetch-size` can stop larger messages sooner.
     #[must_use]
     pub fn allowance(&self, consumer: ConsumerId) -> Allowance {
-        self.ledger.allowance(consumer)
+        self.ledger.windows().allowance(consumer)
     }
 
     /// The lowest count that applies to `consumer`. `None` if it is not running.
     #[must_use]
     pub fn prefetch(&self, consumer: ConsumerId) -> Option<Prefetch> {
-        self.ledger.prefetch(consumer)
+        self.ledger.windows().prefetch(consumer)
     }
 
     /// How many deliveries of the channel are outstanding, those of `basic.get` included.
@@ -120,7 +120,7 @@ impl<S: Storage, C: Storage> Sender<S, C> {
         tag: DeliveryTag,
         size: BodySize,
     ) -> Result<(), SendError> {
-        self.ledger.admit(consumer, size)?;
+        self.ledger.windows().admit(consumer, size)?;
         self.ledger.deliver(consumer, tag).map_err(send_error)?;
         self.ledger.weigh(size);
         Ok(())
@@ -238,7 +238,16 @@ impl<S: Storage, C: Storage> Sender<S, C> {
 
     /// `tx.rollback` arrived. What the transaction settled may be settled again.
     pub fn on_tx_rollback(&mut self) -> Result<(), Violation> {
-        self.unless_closed(Ledger::rollback)
+        self.on_tx_rollback_with(|_, _| {})
+    }
+
+    /// The same, for a dialect with [`Dialect::frees_in_transaction`], where the rollback releases
+    /// what the transaction settled. Send that again, under new tags.
+    pub fn on_tx_rollback_with(
+        &mut self,
+        released: impl FnMut(Delivery, Outcome),
+    ) -> Result<(), Violation> {
+        self.unless_closed(|ledger| ledger.rollback(released))
     }
 
     /// `channel.close` arrived, or the connection ended. All that is outstanding is requeued.

@@ -3,8 +3,18 @@
 use core::{fmt, str};
 
 /// A short string: up to 255 octets of UTF-8 with no zero octet (section 4.2.5.3).
+///
+/// Brokers do not keep to that. RabbitMQ delivers a routing key as its publisher wrote it, and cuts
+/// a long reply text within a character. A decoded routing key, exchange, reply text or consumed
+/// queue may therefore go on with octets that are not text. [`Self::as_str`] and [`Self::as_bytes`]
+/// give only the text before them, [`Self::is_text`] tells, and [`Self::octets`] gives them all.
+/// Comparing and encoding use all the octets, and displaying escapes those after the text.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ShortStr<'a>(&'a [u8]);
+pub struct ShortStr<'a> {
+    octets: &'a [u8],
+    /// How many of them, from the start, are text.
+    text_len: usize,
+}
 
 /// Why some text is not a [`ShortStr`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
@@ -24,7 +34,7 @@ pub enum ShortStrError {
 
 impl<'a> ShortStr<'a> {
     /// The empty string.
-    pub const EMPTY: Self = Self(&[]);
+    pub const EMPTY: Self = Self::trusted(&[]);
 
     /// Checks `text`.
     #[inline]
@@ -41,19 +51,55 @@ impl<'a> ShortStr<'a> {
         if !is_plain_ascii(octets) {
             check_unicode(octets)?;
         }
-        Ok(Self(octets))
+        Ok(Self::trusted(octets))
     }
 
-    /// The octets, at no cost.
+    /// The octets of the text, at no cost.
     #[must_use]
     pub const fn as_bytes(self) -> &'a [u8] {
-        self.0
+        match self.octets.split_at_checked(self.text_len) {
+            Some((text, _)) => text,
+            None => self.octets,
+        }
     }
 
-    /// The text. This reads the octets again, so compare names with `==` or [`Self::as_bytes`].
+    /// The text. This reads the octets again, so compare names with `==`.
     #[must_use]
     pub fn as_str(self) -> &'a str {
-        str::from_utf8(self.0).unwrap_or_default()
+        str::from_utf8(self.as_bytes()).unwrap_or_default()
+    }
+
+    /// All the octets, as they were on the wire.
+    #[must_use]
+    pub const fn octets(self) -> &'a [u8] {
+        self.octets
+    }
+
+    /// Whether all the octets are text.
+    #[must_use]
+    pub const fn is_text(self) -> bool {
+        self.text_len == self.octets.len()
+    }
+
+    /// For octets that are known to keep the rules.
+    pub(crate) const fn trusted(octets: &'a [u8]) -> Self {
+        Self {
+            octets,
+            text_len: octets.len(),
+        }
+    }
+
+    /// Takes up to 255 octets, whatever they are.
+    #[cfg(feature = "codec")]
+    #[inline]
+    pub(crate) fn salvage(octets: &'a [u8]) -> Self {
+        if is_plain_ascii(octets) {
+            return Self::trusted(octets);
+        }
+        Self {
+            octets,
+            text_len: text_len(octets),
+        }
     }
 }
 
@@ -83,20 +129,35 @@ fn check_unicode(octets: &[u8]) -> Result<(), ShortStrError> {
     if octets.contains(&0) {
         return Err(ShortStrError::ZeroOctet);
     }
-    str::from_utf8(octets)
-        .map(drop)
-        .map_err(|_| ShortStrError::NotUtf8)
+    if text_len(octets) < octets.len() {
+        return Err(ShortStrError::NotUtf8);
+    }
+    Ok(())
+}
+
+/// How many octets come before the first that is zero or is not UTF-8.
+#[cold]
+fn text_len(octets: &[u8]) -> usize {
+    let unicode = str::from_utf8(octets).map_or_else(|error| error.valid_up_to(), str::len);
+    let nonzero = octets.iter().take_while(|&&octet| octet != 0).count();
+    unicode.min(nonzero)
 }
 
 impl fmt::Debug for ShortStr<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.as_str().fmt(f)
+        if self.is_text() {
+            return self.as_str().fmt(f);
+        }
+        write!(f, "b\"{}\"", self.octets.escape_ascii())
     }
 }
 
 impl fmt::Display for ShortStr<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
+        match self.octets.get(self.text_len..) {
+            Some(rest @ [_, ..]) => write!(f, "{}{}", self.as_str(), rest.escape_ascii()),
+            _ => f.pad(self.as_str()),
+        }
     }
 }
 
@@ -117,6 +178,10 @@ impl defmt::Format for ShortStr<'_> {
 #[cfg(feature = "serde")]
 impl serde::Serialize for ShortStr<'_> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.as_str())
+        if self.is_text() {
+            serializer.serialize_str(self.as_str())
+        } else {
+            serializer.collect_str(self)
+        }
     }
 }

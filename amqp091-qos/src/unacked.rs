@@ -6,6 +6,7 @@
 //! A rollback sends the cursors back, so a run of holes remembers its end and is walked only once.
 
 use crate::storage::{Slot, Slots};
+use crate::window::Usage;
 use crate::{ConsumerId, Delivery, DeliveryTag, Outcome, Storage};
 
 /// A position in the array.
@@ -31,7 +32,7 @@ enum State {
 pub(crate) enum Charge {
     /// None: it came by `basic.get`.
     Get,
-    /// None: its consumer was not running.
+    /// None: its consumer was not running, or its place was freed within a transaction.
     Stray,
     Consumer,
     /// The consumer's, the channel's and the connection's.
@@ -72,6 +73,11 @@ impl Entry {
             tag: self.tag,
             consumer: (self.charge != Charge::Get).then_some(self.consumer),
         }
+    }
+
+    #[inline]
+    pub(crate) fn usage(&self) -> Usage {
+        Usage::one(self.octets.into())
     }
 
     /// Whether an ack may still name it.
@@ -205,10 +211,27 @@ impl<S: Storage> Unacked<S> {
         Some(entry)
     }
 
-    /// Settles an entry in a transaction. It stays outstanding.
-    pub(crate) fn hold(&mut self, Open(index): Open, outcome: Outcome) {
+    /// Removes the oldest entry that an ack may name.
+    pub(crate) fn remove_oldest(&mut self) -> Option<Entry> {
+        self.remove(Open(self.first_open))
+    }
+
+    /// Settles an entry in a transaction, and gives it as it was. It stays outstanding, but with
+    /// `uncharge` no window counts it.
+    pub(crate) fn hold(
+        &mut self,
+        Open(index): Open,
+        outcome: Outcome,
+        uncharge: bool,
+    ) -> Option<Entry> {
+        let place = self.get_mut(index)?;
+        let entry = *place;
+        if uncharge && entry.charge != Charge::Get {
+            place.charge = Charge::Stray;
+        }
         self.link_held(index);
         self.set_state(index, State::Held(outcome));
+        Some(entry)
     }
 
     /// Removes one held entry.

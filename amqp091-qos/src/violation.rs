@@ -79,6 +79,33 @@ pub enum ViolationKind {
     /// The machine's storage has no room for a consumer with this id.
     #[error("the storage for consumers has no room for id {0}")]
     NoRoomForConsumer(ConsumerId),
+    /// The machine's storage has no room for another channel.
+    #[error("the storage for channels has no room for channel {0}")]
+    NoRoomForChannel(u16),
+    /// The peer makes requests faster than their replies are taken, and they fill the storage.
+    #[error("the storage for replies that are due is full")]
+    NoRoomForReply,
+    /// A frame is for a channel that is not open.
+    #[error("channel {0} is not open")]
+    ChannelNotOpen(u16),
+    /// A `channel.open` is for a channel that is open.
+    #[error("channel {0} is already open")]
+    ChannelInUse(u16),
+    /// A delivery names a consumer tag that the channel does not have.
+    #[error("a delivery came for an unknown consumer tag")]
+    UnknownConsumer,
+    /// A content frame is not the one that is next, or is longer than its header said.
+    #[error("a content frame is out of place")]
+    StrayContent,
+    /// A message began before the last one on its channel was complete.
+    #[error("a message began within the content of another")]
+    ContentCutShort,
+    /// A publisher confirm names a publish that does not await one.
+    #[error("publish {0} awaits no confirm")]
+    UnknownConfirm(u64),
+    /// A routing key, an exchange, a queue or a reply text is not all UTF-8, or holds a zero octet.
+    #[error("a short string holds octets that are not text")]
+    NotText,
 }
 
 /// Something that a [`Dialect`](crate::Dialect) can refuse.
@@ -166,6 +193,14 @@ impl Violation {
             Kind::ConsumerInUse(_)
             | Kind::NoRoomForConsumer(_)
             | Kind::Unsupported(Feature::NoAck) => "basic.consume",
+            Kind::NoRoomForChannel(_) | Kind::ChannelNotOpen(_) | Kind::ChannelInUse(_) => {
+                "channel.open"
+            }
+            Kind::NoRoomForReply => "section 2.2.2",
+            Kind::UnknownConsumer => "basic.deliver consumer-tag",
+            Kind::StrayContent | Kind::ContentCutShort => "section 4.2.6",
+            Kind::UnknownConfirm(_) => "confirm.select",
+            Kind::NotText => "section 4.2.5.3",
             Kind::NotTransactional => "tx",
             Kind::Unsupported(Feature::RecoverWithoutRequeue) => "basic.recover",
             Kind::Unsupported(Feature::Get) => "basic.get",
@@ -180,18 +215,36 @@ impl Violation {
             Kind::Overrun { .. }
             | Kind::SizeOverrun { .. }
             | Kind::Paused
-            | Kind::NotConsuming(_) => Effect::Applied,
+            | Kind::NotConsuming(_)
+            | Kind::UnknownConsumer
+            | Kind::ContentCutShort
+            | Kind::NotText => Effect::Applied,
             _ => Effect::Ignored,
         }
+    }
+
+    /// Whether it breaks only the letter of the specification, and changes no count. Carry on after
+    /// such a deviation: a broker passes on what any publisher wrote, so closing cures nothing.
+    #[must_use]
+    pub const fn is_harmless(&self) -> bool {
+        matches!(self.kind, ViolationKind::NotText)
     }
 
     pub(crate) const fn new(kind: ViolationKind) -> Self {
         use ViolationKind as Kind;
         let (scope, code) = match kind {
             Kind::ConsumerInUse(_) => (Scope::Connection, ReplyCode::NOT_ALLOWED),
-            Kind::StorageFull | Kind::NoRoomForConsumer(_) => {
-                (Scope::Connection, ReplyCode::RESOURCE_ERROR)
+            Kind::StorageFull
+            | Kind::NoRoomForConsumer(_)
+            | Kind::NoRoomForChannel(_)
+            | Kind::NoRoomForReply => (Scope::Connection, ReplyCode::RESOURCE_ERROR),
+            Kind::ChannelNotOpen(_) | Kind::ChannelInUse(_) => {
+                (Scope::Connection, ReplyCode::CHANNEL_ERROR)
             }
+            Kind::StrayContent | Kind::ContentCutShort => {
+                (Scope::Connection, ReplyCode::UNEXPECTED_FRAME)
+            }
+            Kind::NotText => (Scope::Connection, ReplyCode::SYNTAX_ERROR),
             _ => (Scope::Channel, ReplyCode::PRECONDITION_FAILED),
         };
         Self { kind, scope, code }

@@ -31,7 +31,7 @@ impl Limit {
         }
     }
 
-    fn widest(self, other: Self) -> Self {
+    pub(crate) fn widest(self, other: Self) -> Self {
         let count = match (self.count, other.count) {
             (Prefetch::Limited(a), Prefetch::Limited(b)) => Prefetch::Limited(a.max(b)),
             _ => Prefetch::Unlimited,
@@ -56,6 +56,12 @@ impl Usage {
         count: 0,
         octets: 0,
     };
+
+    /// What one message of this size takes.
+    #[inline]
+    pub(crate) const fn one(octets: u64) -> Self {
+        Self { count: 1, octets }
+    }
 
     #[inline]
     pub(crate) const fn plus(self, other: Self) -> Self {
@@ -116,16 +122,14 @@ impl Window {
 
     #[inline]
     pub(crate) fn admit(&self, scope: LimitScope, size: BodySize) -> Result<(), Blocked> {
-        if self.allowance() == Allowance::Limited(0) {
-            return Err(Blocked::Count {
-                scope,
-                limit: self.in_force.count.to_wire(),
-            });
+        match self.in_force.count {
+            Prefetch::Limited(limit) if self.used.count >= limit.get().into() => {
+                let limit = limit.get();
+                return Err(Blocked::Count { scope, limit });
+            }
+            _ => {}
         }
-        match self.size_exceeded(self.used.plus(Usage {
-            count: 1,
-            octets: size.0,
-        })) {
+        match self.size_exceeded(self.used.plus(Usage::one(size.0))) {
             Some(limit) => Err(Blocked::Size { scope, limit }),
             None => Ok(()),
         }

@@ -40,12 +40,7 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
             if !self.unacked.push(entry) {
                 return Err(Violation::new(ViolationKind::StorageFull));
             }
-            self.book(&entry, |used| {
-                used.plus(Usage {
-                    count: 1,
-                    octets: 0,
-                })
-            });
+            self.book(&entry, Usage::one(0), Usage::NONE);
         }
         self.unseen_up_to = self.unseen_up_to.min(tag.to_wire().saturating_sub(1));
         self.last_tag = Some(tag);
@@ -60,17 +55,13 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
             .filter(|entry| entry.octets == 0)?;
         entry.octets = size.0.try_into().unwrap_or(u32::MAX);
         let entry = *entry;
-        self.book(&entry, |used| {
-            used.plus(Usage {
-                count: 0,
-                octets: entry.octets.into(),
-            })
-        });
+        self.book(&entry, entry.usage(), Usage::one(0));
         matches!(entry.charge, Charge::Consumer | Charge::Shared).then_some(entry.consumer)
     }
 
     /// Changes the usage of each window that counts `entry`.
-    fn book(&mut self, entry: &Entry, change: impl Fn(Usage) -> Usage) {
+    fn book(&mut self, entry: &Entry, more: Usage, less: Usage) {
+        let change = |used: Usage| used.plus(more).minus(less);
         if matches!(entry.charge, Charge::Get | Charge::Stray) {
             return;
         }
@@ -131,19 +122,17 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
     ) {
         if self.transactions == Transactions::On {
             // `tx.commit`: acknowledgements take effect then.
-            self.unacked.hold(open, outcome);
+            let frees = self.dialect.frees_in_transaction;
+            if let Some(entry) = self.unacked.hold(open, outcome, frees).filter(|_| frees) {
+                self.release(&entry);
+            }
         } else if let Some(entry) = self.unacked.remove(open) {
             released(self.release(&entry), outcome);
         }
     }
 
     fn release(&mut self, entry: &Entry) -> Delivery {
-        self.book(entry, |used| {
-            used.minus(Usage {
-                count: 1,
-                octets: entry.octets.into(),
-            })
-        });
+        self.book(entry, Usage::NONE, entry.usage());
         entry.delivery()
     }
 
@@ -158,14 +147,25 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
         Ok(())
     }
 
-    pub(crate) fn rollback(&mut self) -> Result<(), Violation> {
+    pub(crate) fn rollback(
+        &mut self,
+        mut released: impl FnMut(Delivery, Outcome),
+    ) -> Result<(), Violation> {
         if self.transactions == Transactions::Unknown {
             // Acks that were taken as final are undone, so their tags may be named again.
-            self.unseen_up_to = self.last_tag.map_or(u64::MAX, DeliveryTag::to_wire);
+            self.tolerate_past_tags();
         }
         self.require_transactions()?;
+        if self.dialect.frees_in_transaction {
+            return self.commit(|delivery, _| released(delivery, Outcome::Requeued));
+        }
         self.unacked.roll_back();
         Ok(())
+    }
+
+    /// Lets an acknowledgement name any tag so far, since some may be outstanding unknown.
+    pub(crate) fn tolerate_past_tags(&mut self) {
+        self.unseen_up_to = self.last_tag.map_or(u64::MAX, DeliveryTag::to_wire);
     }
 
     fn require_transactions(&mut self) -> Result<(), Violation> {
@@ -184,17 +184,16 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
         self.dialect
             .recover_without_requeue
             .check(Feature::RecoverWithoutRequeue, !recover.requeue)?;
-        self.requeue_open(released);
+        self.requeue_open(u32::MAX, released);
         Ok(())
     }
 
-    /// Releases all but what a transaction holds.
-    pub(crate) fn requeue_open(&mut self, mut released: impl FnMut(Delivery, Outcome)) {
-        while let Some(entry) = self
-            .unacked
-            .first_open()
-            .and_then(|(open, _)| self.unacked.remove(open))
-        {
+    /// Releases up to `count` of the oldest deliveries, but none that a transaction holds.
+    pub(crate) fn requeue_open(&mut self, count: u32, mut released: impl FnMut(Delivery, Outcome)) {
+        for _ in 0..count {
+            let Some(entry) = self.unacked.remove_oldest() else {
+                break;
+            };
             released(self.release(&entry), Outcome::Requeued);
         }
     }
@@ -202,7 +201,7 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
     /// Section 4.5: what is unacknowledged at close is delivered again.
     pub(crate) fn close(&mut self, released: impl FnMut(Delivery, Outcome)) {
         self.unacked.roll_back();
-        self.requeue_open(released);
+        self.requeue_open(u32::MAX, released);
         self.connection
             .abandon(core::mem::take(&mut self.unconfirmed_on_connection));
         self.closed = true;

@@ -1,12 +1,12 @@
 //! Setting limits, and asking what they allow.
 
-use super::{Consumer, Ledger, Phase, Reach};
+use super::{Consumer, Ledger, Phase, Reach, Start};
 use crate::storage::{Slot, Slots};
 use crate::window::Window;
 use crate::{
-    AckMode, Allowance, Blocked, BodySize, Caveats, ConsumerId, DeliveryTag, Dialect, Feature,
-    Flow, Limit, LimitScope, Prefetch, PrefetchSize, Qos, QueueKind, Storage, Support, Violation,
-    ViolationKind,
+    AckMode, Allowance, Blocked, BodySize, Caveats, ConnectionBudget, ConsumerId, DeliveryTag,
+    Dialect, Feature, Flow, Limit, LimitScope, Prefetch, PrefetchSize, Qos, QueueKind, Storage,
+    Support, Violation, ViolationKind,
 };
 
 /// The limit that a consumer of `queue` gets for asking.
@@ -29,26 +29,39 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
         )?;
         let (scope, limit) = (dialect.scope_of(qos), Limit::of(qos));
         let (per_consumer, limits) = (scope == LimitScope::Consumer, limit != Limit::NONE);
-        let mut caveats = Caveats {
-            erases_channel_limit: per_consumer
-                && dialect.consumer_limit_erases_channel_limit
-                && self.channel.limit != Limit::NONE,
-            ignores_global: qos.global && scope == dialect.without_global,
-            exceeds_storage: usize::from(qos.prefetch_count.to_wire()) > S::CAPACITY,
-            ..Caveats::default()
-        };
-        for (_, consumer) in self.running() {
-            if consumer.mode == AckMode::NoAck {
-                caveats.meets_no_ack_consumer |= limits;
-            } else if per_consumer {
-                let differs = consumer.window.limit != granted(dialect, consumer.queue, limit);
-                caveats.misses_running_consumers |= dialect.fixed_at_consume && differs;
+        let erases = per_consumer && dialect.consumer_limit_erases_channel_limit;
+        let others = [
+            self.consumer_limit.filter(|_| !per_consumer),
+            Some(self.channel.limit).filter(|_| scope != LimitScope::Channel && !erases),
+            Some(self.connection.window.limit).filter(|_| scope != LimitScope::Connection),
+        ];
+        let narrowest = (others.iter().flatten())
+            .fold(limit.count, |count, other| count.narrowest(other.count));
+        Ok(Caveats {
+            misses_running_consumers: if per_consumer {
+                dialect.fixed_at_consume && self.any_consumer_lacks(limit)
             } else {
-                caveats.misses_running_consumers |= limits && consumer.reach == Reach::Missed;
-                caveats.may_miss_running_consumers |= limits && consumer.reach == Reach::Unknown;
-            }
-        }
-        Ok(caveats)
+                limits && self.census.missed > 0
+            },
+            may_miss_running_consumers: !per_consumer && limits && self.census.unknown > 0,
+            erases_channel_limit: erases && self.channel.limit != Limit::NONE,
+            meets_no_ack_consumer: limits && self.census.no_ack > 0,
+            ignores_global: qos.global && scope == dialect.without_global,
+            caps_unlimited: false,
+            exceeds_storage: !narrowest.fits::<S>(),
+        })
+    }
+
+    fn all_consumers_have(&self, limit: Limit) -> bool {
+        self.census.uniform && self.consumer_limit == Some(limit)
+    }
+
+    fn any_consumer_lacks(&self, limit: Limit) -> bool {
+        !self.all_consumers_have(limit)
+            && self.running().any(|(_, consumer)| {
+                consumer.mode == AckMode::Manual
+                    && consumer.window.limit != granted(&self.dialect, consumer.queue, limit)
+            })
     }
 
     /// Replaces a limit (`basic.qos`). A narrower one binds after [`Self::confirm_qos`].
@@ -56,22 +69,29 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
         let caveats = self.check_qos(qos)?;
         let limit = Limit::of(qos);
         match self.dialect.scope_of(qos) {
-            LimitScope::Consumer => self.set_consumer_limit(limit),
+            LimitScope::Consumer => {
+                self.set_consumer_limit(limit);
+                self.census.uniform = !caveats.misses_running_consumers;
+            }
             LimitScope::Channel => self.channel.set(limit),
             LimitScope::Connection => {
                 self.connection.set(limit);
                 self.unconfirmed_on_connection = self.unconfirmed_on_connection.saturating_add(1);
             }
         }
+        // Were `global` in force, a `basic.qos` without it would erase the channel's limit.
+        self.under_global = qos.global && self.dialect.global_may_limit_channel;
+        self.doubted
+            .set(if qos.global { limit } else { Limit::NONE });
         Ok(caveats)
     }
 
     fn set_consumer_limit(&mut self, limit: Limit) {
-        self.consumer_limit = Some(limit);
         if self.dialect.consumer_limit_erases_channel_limit {
             self.channel.set(Limit::NONE);
         }
-        if !self.dialect.fixed_at_consume {
+        if !self.dialect.fixed_at_consume && !self.all_consumers_have(limit) {
+            self.consumers_unconfirmed = true;
             for consumer in self.consumers.as_mut() {
                 consumer.asked = Some(limit);
                 consumer
@@ -79,16 +99,31 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
                     .set(granted(&self.dialect, consumer.queue, limit));
             }
         }
+        self.consumer_limit = Some(limit);
     }
 
     /// The server has handled every `basic.qos` of this channel.
     pub(crate) fn confirm_qos(&mut self) {
         self.channel.confirm();
-        for consumer in self.consumers.as_mut() {
-            consumer.window.confirm();
+        self.doubted.confirm();
+        if core::mem::take(&mut self.consumers_unconfirmed) {
+            for consumer in self.consumers.as_mut() {
+                consumer.window.confirm();
+            }
         }
         self.connection
             .confirm(core::mem::take(&mut self.unconfirmed_on_connection));
+    }
+
+    /// A consumer holds more than it would if the broker ignored `global`. If its limit came from
+    /// `global`, that shows the other reading to be right, under which the limit may have risen.
+    pub(crate) fn reconsider_global(&mut self, id: ConsumerId) {
+        let doubted = self.doubted.in_force;
+        let under_global = |consumer: &&mut Consumer| consumer.start == Start::UnderGlobal;
+        if let Some(Consumer { window, .. }) = self.slot_mut(id).filter(under_global) {
+            window.set(window.limit.widest(doubted));
+            self.census.uniform = false;
+        }
     }
 
     pub(crate) fn check_flow(&self, flow: Flow) -> Result<(), Violation> {
@@ -130,15 +165,25 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
             self.channel.limit,
             self.connection.window.limit,
         ];
+        let limit = asked.map_or(Limit::NONE, |asked| granted(&self.dialect, queue, asked));
         let caveats = Caveats {
+            // A limit that was set has had its own caveat.
+            exceeds_storage: !no_ack
+                && self.consumer_limit.is_none()
+                && set == [Limit::NONE; 3]
+                && !limit.count.fits::<S>(),
             meets_no_ack_consumer: no_ack && set != [Limit::NONE; 3],
             caps_unlimited: !no_ack && unlimited && rules.unlimited_means != Prefetch::Unlimited,
             ..Caveats::default()
         };
-        let limit = asked.map_or(Limit::NONE, |asked| granted(&self.dialect, queue, asked));
         self.start(
             id,
             Consumer {
+                start: if self.under_global {
+                    Start::UnderGlobal
+                } else {
+                    Start::Seen
+                },
                 mode,
                 queue,
                 reach: self.reach(queue),
@@ -161,7 +206,9 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
         if self.unacked.is_full() {
             return Err(Violation::new(ViolationKind::StorageFull));
         }
-        self.start(id, Consumer::VACANT)
+        self.start(id, Consumer::VACANT)?;
+        self.census.uniform = false;
+        Ok(())
     }
 
     fn start(&mut self, id: ConsumerId, consumer: Consumer) -> Result<(), Violation> {
@@ -171,11 +218,8 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
             .slot_mut(id)
             .filter(|_| room)
             .ok_or(Violation::new(ViolationKind::NoRoomForConsumer(id)))?;
-        *slot = Consumer {
-            phase: Phase::Running,
-            since,
-            ..consumer
-        };
+        *slot = Consumer { since, ..consumer };
+        self.set_phase(id, Phase::Running);
         Ok(())
     }
 
@@ -189,83 +233,106 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
         }
     }
 
-    /// The windows that count a consumer's deliveries, narrowest scope first.
-    pub(crate) fn windows<'a>(
-        &'a self,
-        consumer: &'a Consumer,
-    ) -> impl Iterator<Item = (LimitScope, &'a Window)> {
+    /// The windows as they stand.
+    pub(crate) fn windows(&self) -> Windows<'_, S, C> {
+        self.windows_within(&self.connection)
+    }
+
+    /// The same, with the other channels' share of the connection's window up to date.
+    pub(crate) fn windows_within<'a>(&'a self, budget: &'a ConnectionBudget) -> Windows<'a, S, C> {
+        Windows {
+            ledger: self,
+            connection: &budget.window,
+        }
+    }
+}
+
+/// Answers what a channel's windows allow.
+pub(crate) struct Windows<'a, S: Storage, C: Storage> {
+    ledger: &'a Ledger<S, C>,
+    connection: &'a Window,
+}
+
+impl<'a, S: Storage, C: Storage> Windows<'a, S, C> {
+    /// The first answer of `ask` from the windows that count a consumer's deliveries, narrowest
+    /// scope first.
+    #[inline]
+    pub(crate) fn find<T>(
+        &self,
+        consumer: &Consumer,
+        mut ask: impl FnMut(&Window, LimitScope) -> Option<T>,
+    ) -> Option<T> {
         let applying = match (consumer.mode, consumer.reach) {
             // `basic.qos`: both limits are ignored under `no-ack`.
             (AckMode::NoAck, _) => 0,
             (AckMode::Manual, Reach::Missed | Reach::Unknown) => 1,
             (AckMode::Manual, Reach::Reached) => 3,
         };
-        [
-            (LimitScope::Consumer, &consumer.window),
-            (LimitScope::Channel, &self.channel),
-            (LimitScope::Connection, &self.connection.window),
-        ]
-        .into_iter()
-        .take(applying)
+        let all = [
+            (&consumer.window, LimitScope::Consumer),
+            (&self.ledger.channel, LimitScope::Channel),
+            (self.connection, LimitScope::Connection),
+        ];
+        (all.iter().take(applying)).find_map(|&(window, scope)| ask(window, scope))
+    }
+
+    fn fold<T: Copy>(&self, consumer: &Consumer, mut value: T, with: fn(T, &Window) -> T) -> T {
+        self.find(consumer, |window, _| {
+            value = with(value, window);
+            None::<()>
+        });
+        value
     }
 
     pub(crate) fn limit(&self, id: ConsumerId, scope: LimitScope) -> Option<Limit> {
-        let window = self
-            .windows(self.consumer(id)?)
-            .find(|&(other, _)| other == scope);
-        Some(window.map_or(Limit::NONE, |(_, window)| window.in_force))
+        let limit = self.find(self.ledger.consumer(id)?, |window, other| {
+            (other == scope).then_some(window.in_force)
+        });
+        Some(limit.unwrap_or(Limit::NONE))
     }
 
     pub(crate) fn prefetch(&self, id: ConsumerId) -> Option<Prefetch> {
-        let counts = self
-            .windows(self.consumer(id)?)
-            .map(|(_, window)| window.in_force.count.to_wire());
-        Some(
-            counts
-                .filter(|&count| count != 0)
-                .min()
-                .map_or(Prefetch::Unlimited, Prefetch::from_wire),
-        )
+        let narrowest = |count: Prefetch, window: &Window| count.narrowest(window.in_force.count);
+        Some(self.fold(self.ledger.consumer(id)?, Prefetch::Unlimited, narrowest))
     }
 
     /// Whether the windows let a message through, whatever room the storage has.
-    pub(crate) fn admit(&self, id: ConsumerId, size: BodySize) -> Result<&Consumer, Blocked> {
-        if self.closed {
+    pub(crate) fn admit(&self, id: ConsumerId, size: BodySize) -> Result<&'a Consumer, Blocked> {
+        let ledger = self.ledger;
+        if ledger.closed {
             return Err(Blocked::Closed);
         }
-        let consumer = self.consumer(id).ok_or(Blocked::NotConsuming)?;
-        if self.paused {
+        let consumer = ledger.consumer(id).ok_or(Blocked::NotConsuming)?;
+        if ledger.paused {
             return Err(Blocked::Paused);
         }
         if consumer.mode == AckMode::NoAck
             && consumer.reach == Reach::Reached
-            && self.dialect.full_channel_holds_no_ack
+            && ledger.dialect.full_channel_holds_no_ack
         {
-            self.channel.admit(LimitScope::Channel, size)?;
+            ledger.channel.admit(LimitScope::Channel, size)?;
         }
-        self.windows(consumer)
-            .try_for_each(|(scope, window)| window.admit(scope, size))?;
-        Ok(consumer)
+        self.find(consumer, |window, scope| window.admit(scope, size).err())
+            .map_or(Ok(consumer), Err)
     }
 
     /// The same for no message in particular: the smallest one that takes up room.
-    pub(crate) fn admit_any(&self, id: ConsumerId) -> Result<&Consumer, Blocked> {
+    pub(crate) fn admit_any(&self, id: ConsumerId) -> Result<&'a Consumer, Blocked> {
         self.admit(id, BodySize(1))
     }
 
     /// Whether a delivery that needs an acknowledgement may be on its way.
-    pub(crate) fn any_window_has_room(&self) -> bool {
-        self.consumers().any(|(id, consumer)| {
+    pub(crate) fn any_has_room(&self) -> bool {
+        self.ledger.consumers().any(|(id, consumer)| {
             consumer.mode == AckMode::Manual && self.admit(id, BodySize(0)).is_ok()
         })
     }
 
     pub(crate) fn allowance(&self, id: ConsumerId) -> Allowance {
-        let Ok(consumer) = self.admit_any(id) else {
-            return Allowance::Limited(0);
-        };
-        self.windows(consumer)
-            .map(|(_, window)| window.allowance())
-            .fold(Allowance::Unlimited, Ord::min)
+        self.admit_any(id)
+            .map_or(Allowance::Limited(0), |consumer| {
+                let least = |least: Allowance, window: &Window| least.min(window.allowance());
+                self.fold(consumer, Allowance::Unlimited, least)
+            })
     }
 }

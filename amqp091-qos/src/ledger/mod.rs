@@ -17,6 +17,41 @@ pub(crate) enum Phase {
     Running,
     /// The client has sent `basic.cancel`, and deliveries may still cross it.
     Cancelling,
+    /// The broker has sent `basic.cancel`, and may yet resume the consumer.
+    Suspended,
+}
+
+/// How a consumer began.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Start {
+    Seen,
+    /// Its own limit came from a `basic.qos` with `global`, which the broker may have read as the
+    /// channel's.
+    UnderGlobal,
+    /// Before the ledger did.
+    Unseen,
+}
+
+/// How many running consumers a limit would miss, kept so that `basic.qos` need not visit each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Census {
+    no_ack: u32,
+    missed: u32,
+    unknown: u32,
+    /// Every running consumer is known to have the limit that the next one would get.
+    uniform: bool,
+}
+
+impl Census {
+    fn count(&mut self, consumer: &Consumer, change: i32) {
+        let count = match (consumer.phase, consumer.mode, consumer.reach) {
+            (Phase::Running, AckMode::NoAck, _) => &mut self.no_ack,
+            (Phase::Running, _, Reach::Missed) => &mut self.missed,
+            (Phase::Running, _, Reach::Unknown) => &mut self.unknown,
+            _ => return,
+        };
+        *count = count.saturating_add_signed(change);
+    }
 }
 
 /// Whether the channel's and the connection's limits reach a consumer.
@@ -32,12 +67,13 @@ pub(crate) enum Reach {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Consumer {
     pub(crate) phase: Phase,
+    pub(crate) start: Start,
     pub(crate) mode: AckMode,
     pub(crate) queue: QueueKind,
     pub(crate) reach: Reach,
     /// The per-consumer `basic.qos` that applies, before the queue has its say.
     pub(crate) asked: Option<Limit>,
-    window: Window,
+    pub(crate) window: Window,
     /// Tags up to this one belong to earlier consumers with the same id.
     since: Option<DeliveryTag>,
 }
@@ -45,6 +81,7 @@ pub(crate) struct Consumer {
 impl Slot for Consumer {
     const VACANT: Self = Self {
         phase: Phase::Idle,
+        start: Start::Unseen,
         mode: AckMode::Manual,
         queue: QueueKind::Unknown,
         reach: Reach::Unknown,
@@ -67,6 +104,13 @@ pub(crate) struct Ledger<S: Storage, C: Storage> {
     pub(crate) dialect: Dialect,
     pub(crate) unacked: Unacked<S>,
     consumers: C::Slots<Consumer>,
+    census: Census,
+    /// A running consumer has a new limit that awaits its `qos-ok`.
+    consumers_unconfirmed: bool,
+    /// What the channel's limit would be if `global` set it, where the dialect leaves that open.
+    doubted: Window,
+    /// The last `basic.qos` had `global` on, where the dialect leaves its meaning open.
+    under_global: bool,
     /// The per-consumer `basic.qos` that the next consumer gets.
     pub(crate) consumer_limit: Option<Limit>,
     pub(crate) channel: Window,
@@ -91,6 +135,15 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
             dialect,
             unacked: Unacked::new(),
             consumers: Slots::NEW,
+            census: Census {
+                no_ack: 0,
+                missed: 0,
+                unknown: 0,
+                uniform: false,
+            },
+            consumers_unconfirmed: false,
+            doubted: Window::new(Limit::NONE),
+            under_global: false,
             consumer_limit: None,
             channel: Window::new(Limit::NONE),
             connection: ConnectionBudget::new(),
@@ -110,6 +163,20 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
         self.unseen_up_to = u64::MAX;
         self.mid_stream = true;
         self.transactions = Transactions::Unknown;
+    }
+
+    /// Methods have gone unseen. Only the consumers are remembered, and their own limits only if
+    /// `keep_limits`.
+    pub(crate) fn forget(&mut self, keep_limits: bool) {
+        let old = core::mem::replace(self, Self::new(self.dialect));
+        (self.consumers, self.census, self.closed) = (old.consumers, old.census, old.closed);
+        self.join_mid_stream();
+        for consumer in self.consumers.as_mut() {
+            let kept = keep_limits && consumer.start == Start::Seen;
+            let own = consumer.window.in_force;
+            consumer.window = Window::new(if kept { own } else { Limit::NONE });
+            consumer.since = None;
+        }
     }
 
     /// Takes on the other channels' usage and the connection's limit.
@@ -146,15 +213,32 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
             .filter(|consumer| consumer.phase != Phase::Idle)
     }
 
-    pub(crate) fn slot_mut(&mut self, id: ConsumerId) -> Option<&mut Consumer> {
+    fn slot_mut(&mut self, id: ConsumerId) -> Option<&mut Consumer> {
         self.consumers.as_mut().get_mut(usize::from(id.0))
     }
 
     /// Ends a consumer. Its deliveries stay outstanding (`basic.cancel`).
     pub(crate) fn cancel(&mut self, id: ConsumerId) {
-        if let Some(consumer) = self.slot_mut(id) {
-            consumer.phase = Phase::Idle;
+        self.set_phase(id, Phase::Idle);
+    }
+
+    pub(crate) fn phase(&self, id: ConsumerId) -> Phase {
+        self.consumer(id)
+            .map_or(Phase::Idle, |consumer| consumer.phase)
+    }
+
+    pub(crate) fn set_phase(&mut self, id: ConsumerId, phase: Phase) {
+        if let Some(consumer) = self.consumers.as_mut().get_mut(usize::from(id.0)) {
+            self.census.count(consumer, -1);
+            consumer.phase = phase;
+            self.census.count(consumer, 1);
         }
+    }
+
+    /// The broker has delivered to a consumer that it had suspended.
+    pub(crate) fn resume(&mut self, id: ConsumerId) {
+        self.set_phase(id, Phase::Running);
+        self.census.uniform = false;
     }
 
     pub(crate) fn outstanding_for(&self, id: ConsumerId) -> u32 {

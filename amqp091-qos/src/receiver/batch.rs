@@ -1,28 +1,21 @@
 //! Acknowledging work that finishes out of order, or after its channel has gone.
 
 use super::Receiver;
-use crate::{Ack, DeliveryTag, Misuse, Storage};
-
-/// A delivery tag that remembers its channel. Every channel counts from 1, so after a reconnect a
-/// bare tag could acknowledge the wrong message. Hand workers one of these instead, and make the next
-/// channel's machine with [`Receiver::successor`]: one from `new` cannot tell that a ticket is old.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-pub struct Ticket {
-    tag: DeliveryTag,
-    generation: u32,
-}
+use crate::{Ack, DeliveryTag, Misuse, Storage, Ticket};
 
 impl<S: Storage, C: Storage> Receiver<S, C> {
     /// The ticket of an outstanding delivery. Take it as the delivery arrives.
     #[must_use]
     pub fn ticket(&self, tag: DeliveryTag) -> Option<Ticket> {
-        let generation = self.generation;
-        self.ledger
-            .find(tag)
-            .ok()
-            .map(|_| Ticket { tag, generation })
+        self.ledger.find(tag).ok().map(|_| self.issue(tag))
+    }
+
+    pub(crate) const fn issue(&self, tag: DeliveryTag) -> Ticket {
+        Ticket {
+            tag,
+            generation: self.generation,
+            channel: self.channel,
+        }
     }
 
     /// The ticket's tag, if an ack, a nack or a reject may name it now.
@@ -52,6 +45,9 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     }
 
     fn require_current(&self, ticket: Ticket) -> Result<(), Misuse> {
+        if ticket.channel != self.channel {
+            return Err(Misuse::OtherChannel(ticket.channel));
+        }
         if ticket.generation != self.generation {
             return Err(Misuse::OldChannel(ticket.tag));
         }

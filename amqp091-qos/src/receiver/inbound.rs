@@ -1,11 +1,12 @@
 //! The broker's methods.
 
 use super::Receiver;
+use super::recovery::Recovery;
 use crate::ledger::Phase;
 use crate::window::Window;
 use crate::{
-    AckMode, BodySize, ConsumerId, Delivery, DeliveryTag, Flow, LimitScope, Outcome, Storage,
-    Violation, ViolationKind,
+    AckMode, BodySize, ConsumerId, Delivery, DeliveryTag, Flow, LimitScope, Outcome, QueueKind,
+    Storage, Violation, ViolationKind,
 };
 
 impl<S: Storage, C: Storage> Receiver<S, C> {
@@ -29,11 +30,19 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
             self.ledger.adopt(consumer, tag)?;
         }
         self.ledger.deliver(consumer, tag)?;
-        if self.ledger.consumer(consumer).is_none() {
-            return Err(Violation::new(ViolationKind::NotConsuming(consumer)));
+        match self.ledger.phase(consumer) {
+            Phase::Idle => return Err(Violation::new(ViolationKind::NotConsuming(consumer))),
+            Phase::Suspended => self.ledger.resume(consumer),
+            Phase::Running | Phase::Cancelling => {}
         }
-        if self.ledger.paused {
+        self.recovery.count_arrival();
+        if self.ledger.paused && !self.is_resending() {
             return Err(Violation::new(ViolationKind::Paused));
+        }
+        if self.ledger.dialect.global_may_limit_channel
+            && self.judge(consumer, Window::overrun).is_err()
+        {
+            self.ledger.reconsider_global(consumer);
         }
         self.judge(consumer, Window::overrun)
     }
@@ -57,20 +66,47 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
 
     /// `basic.cancel-ok` arrived. The consumer's deliveries stay outstanding.
     pub fn on_cancel_ok(&mut self, consumer: ConsumerId) {
-        self.move_consumer(consumer, Phase::Cancelling, Phase::Idle);
+        if self.ledger.phase(consumer) == Phase::Cancelling {
+            self.ledger.cancel(consumer);
+        }
     }
 
     /// The broker's own `basic.cancel` arrived. The consumer's deliveries stay outstanding.
+    ///
+    /// Under [`Dialect::cancel_may_suspend`](crate::Dialect::cancel_may_suspend), a consumer whose
+    /// queue may be a quorum queue is only suspended, and its next delivery resumes it.
     pub fn on_cancel(&mut self, consumer: ConsumerId) {
-        self.ledger.cancel(consumer);
+        let may_resume = self.ledger.consumer(consumer).filter(|state| {
+            self.ledger.dialect.cancel_may_suspend
+                && state.mode == AckMode::Manual
+                && matches!(state.queue, QueueKind::Quorum | QueueKind::Unknown)
+        });
+        let phase = match may_resume.map(|state| state.phase) {
+            Some(Phase::Cancelling) => Phase::Cancelling,
+            Some(_) => Phase::Suspended,
+            None => Phase::Idle,
+        };
+        self.ledger.set_phase(consumer, phase);
     }
 
     /// `basic.recover-ok` arrived. It releases the deliveries that crossed the `basic.recover`.
     pub fn on_recover_ok(&mut self, released: impl FnMut(Delivery, Outcome)) {
-        if self.unconfirmed_recovers > 0 || self.ledger.mid_stream {
-            self.unconfirmed_recovers = self.unconfirmed_recovers.saturating_sub(1);
-            self.ledger.requeue_open(released);
-        }
+        let void = match self.unconfirmed_recovers {
+            0 if !self.ledger.mid_stream => return,
+            // The request went unseen, so what came before this reply may be live after all.
+            0 => {
+                self.ledger.tolerate_past_tags();
+                u32::MAX
+            }
+            1 => self.recovery.void(),
+            // A later request voids whatever this one left.
+            _ => u32::MAX,
+        };
+        self.unconfirmed_recovers = self.unconfirmed_recovers.saturating_sub(1);
+        self.ledger.requeue_open(void, released);
+        // Whatever crossed the last request has arrived, and is gone if nothing is left.
+        let counted = self.unconfirmed_recovers == 0 && self.recovery != Recovery::Voiding;
+        self.may_overcount &= !(counted && self.outstanding() == 0);
     }
 
     /// `channel.flow-ok` arrived.
@@ -83,18 +119,20 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
         self.ledger.close(released);
     }
 
+    /// Brokers resend all that was held, even under a pause or a limit that has since been lowered.
+    fn is_resending(&self) -> bool {
+        self.unconfirmed_recovers > 0 && self.recovery != Recovery::Voiding
+    }
+
     /// The first of a consumer's windows that `test` faults.
     fn judge(
         &self,
         id: ConsumerId,
         test: impl Fn(&Window, LimitScope) -> Option<ViolationKind>,
     ) -> Result<(), Violation> {
-        let consumer = self.ledger.consumer(id).filter(|_| !self.may_overcount);
-        let fault = consumer.and_then(|consumer| {
-            self.ledger
-                .windows(consumer)
-                .find_map(|(scope, window)| test(window, scope))
-        });
+        let sure = !self.may_overcount && !self.is_resending();
+        let consumer = self.ledger.consumer(id).filter(|_| sure);
+        let fault = consumer.and_then(|consumer| self.ledger.windows().find(consumer, test));
         fault.map_or(Ok(()), |kind| Err(Violation::new(kind)))
     }
 }

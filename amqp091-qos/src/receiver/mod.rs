@@ -3,9 +3,11 @@
 mod batch;
 mod inbound;
 mod rebuild;
+mod recovery;
 
-pub use batch::Ticket;
 pub use rebuild::Step;
+
+use recovery::Recovery;
 
 use crate::delivery::Settlement;
 use crate::ledger::{Ledger, Phase, Transactions};
@@ -52,25 +54,38 @@ pub struct Receiver<S: Storage, C: Storage = Fixed<1>> {
     last_qos: Option<Qos>,
     unconfirmed_qos: u32,
     unconfirmed_recovers: u32,
+    /// It means nothing while no `basic.recover` awaits its reply.
+    recovery: Recovery,
     pause_asked: bool,
     /// A delivery may have crossed a method that settles everything, so the counts may be too high.
     may_overcount: bool,
     /// How many channels came before this one.
     generation: u32,
+    /// The channel's number, or 0 if it was not given.
+    channel: u16,
 }
 
 impl<S: Storage, C: Storage> Receiver<S, C> {
-    /// A channel that has just opened.
+    /// A channel that has just opened. Two machines made this way are equal, and so cannot tell
+    /// each other's [`Ticket`](crate::Ticket)s apart: with several channels, use [`Self::for_channel`].
     #[must_use]
     pub const fn new(dialect: Dialect) -> Self {
+        Self::for_channel(dialect, 0)
+    }
+
+    /// The channel with this number, which has just opened. It refuses the tickets of any other.
+    #[must_use]
+    pub const fn for_channel(dialect: Dialect, channel: u16) -> Self {
         Self {
             ledger: Ledger::new(dialect),
             last_qos: None,
             unconfirmed_qos: 0,
             unconfirmed_recovers: 0,
+            recovery: Recovery::Voiding,
             pause_asked: false,
             may_overcount: false,
             generation: 0,
+            channel,
         }
     }
 
@@ -106,25 +121,25 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     /// The lowest count in force for `consumer`. `None` if it is not running.
     #[must_use]
     pub fn prefetch(&self, consumer: ConsumerId) -> Option<Prefetch> {
-        self.ledger.prefetch(consumer)
+        self.ledger.windows().prefetch(consumer)
     }
 
     /// The limit in force for `consumer` in one scope. `None` if it is not running.
     #[must_use]
     pub fn limit(&self, consumer: ConsumerId, scope: LimitScope) -> Option<Limit> {
-        self.ledger.limit(consumer, scope)
+        self.ledger.windows().limit(consumer, scope)
     }
 
     /// How many more deliveries the counts let the broker send to `consumer`, once it has read all
     /// that was sent to it.
     #[must_use]
     pub fn allowance(&self, consumer: ConsumerId) -> Allowance {
-        self.ledger.allowance(consumer)
+        self.ledger.windows().allowance(consumer)
     }
 
     /// Whether the broker may send `consumer` even one octet now, as far as this side can tell.
     pub fn can_send(&self, consumer: ConsumerId) -> Result<(), Blocked> {
-        self.ledger.admit_any(consumer).map(drop)
+        self.ledger.windows().admit_any(consumer).map(drop)
     }
 
     /// How many deliveries of the channel are outstanding, those of `basic.get` included.
@@ -174,8 +189,20 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     /// another consumer before then. With `no-wait` there is no reply, and the id stays open to them.
     pub fn sent_cancel(&mut self, consumer: ConsumerId) -> Result<(), Misuse> {
         self.require_open()?;
-        self.move_consumer(consumer, Phase::Running, Phase::Cancelling);
+        if self.ledger.phase(consumer) != Phase::Idle {
+            self.ledger.set_phase(consumer, Phase::Cancelling);
+        }
         Ok(())
+    }
+
+    /// `basic.cancel-ok` went out, in answer to the broker's cancel. That ends a suspended consumer,
+    /// though a delivery may cross it if the window has room.
+    pub fn sent_cancel_ok(&mut self, consumer: ConsumerId) {
+        if self.ledger.phase(consumer) == Phase::Suspended {
+            let room = self.can_send(consumer).is_ok();
+            let phase = if room { Phase::Cancelling } else { Phase::Idle };
+            self.ledger.set_phase(consumer, phase);
+        }
     }
 
     /// `basic.get` went out.
@@ -215,14 +242,31 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
         self.settle(reject.into(), released)
     }
 
-    /// `basic.recover` went out. It voids what is outstanding, and what arrives before `recover-ok`.
+    /// `basic.recover` went out. It voids what is outstanding.
+    ///
+    /// With `requeue` it also voids what arrives before `recover-ok`. Without, brokers send the
+    /// messages again before that reply, so those deliveries stand. Any that crossed the request
+    /// are told by their number, and released at `recover-ok`.
     pub fn sent_recover(
         &mut self,
         recover: Recover,
         released: impl FnMut(Delivery, Outcome),
     ) -> Result<(), Misuse> {
         self.require_open()?;
+        let overlaps = self.unconfirmed_recovers > 0;
+        let crossing = overlaps || self.ledger.windows().any_has_room();
+        let held = (self.ledger.running()).fold(0, |sum: u32, (_, consumer)| {
+            sum.saturating_add(consumer.window.used.count)
+        });
         self.ledger.recover(recover, released)?;
+        self.recovery = match (recover.requeue, crossing && !overlaps) {
+            (true, _) => Recovery::Voiding,
+            (false, true) => Recovery::Counting {
+                surplus: 0_i32.saturating_sub_unsigned(held),
+            },
+            (false, false) => Recovery::Trusting,
+        };
+        self.may_overcount |= crossing && !recover.requeue;
         self.unconfirmed_recovers = self.unconfirmed_recovers.saturating_add(1);
         Ok(())
     }
@@ -235,7 +279,7 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
         released: impl FnMut(Delivery, Outcome),
     ) -> Result<(), Misuse> {
         self.require_open()?;
-        let crossing = self.ledger.any_window_has_room();
+        let crossing = self.ledger.windows().any_has_room();
         self.ledger.recover(recover, released)?;
         self.may_overcount |= crossing;
         Ok(())
@@ -269,23 +313,24 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     /// `tx.rollback` went out. What the transaction settled is unfinished work again. It is
     /// refused until `recover-ok`, which could not tell those deliveries from the ones it voids.
     pub fn sent_tx_rollback(&mut self) -> Result<(), Misuse> {
+        self.sent_tx_rollback_with(|_, _| {})
+    }
+
+    /// The same, for a dialect with [`Dialect::frees_in_transaction`], where the rollback releases
+    /// what the transaction settled. It comes again under new tags.
+    pub fn sent_tx_rollback_with(
+        &mut self,
+        released: impl FnMut(Delivery, Outcome),
+    ) -> Result<(), Misuse> {
         self.require_live_tags()?;
-        Ok(self.ledger.rollback()?)
+        self.ledger.rollback(released)?;
+        self.spoil_recovery_count();
+        Ok(())
     }
 
     /// `channel.close` went out. All that is outstanding is requeued, and later deliveries are ignored.
     pub fn sent_close(&mut self, released: impl FnMut(Delivery, Outcome)) {
         self.ledger.close(released);
-    }
-
-    fn move_consumer(&mut self, id: ConsumerId, from: Phase, to: Phase) {
-        if let Some(consumer) = self
-            .ledger
-            .slot_mut(id)
-            .filter(|consumer| consumer.phase == from)
-        {
-            consumer.phase = to;
-        }
     }
 
     fn settle(
@@ -294,8 +339,9 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
         released: impl FnMut(Delivery, Outcome),
     ) -> Result<(), Misuse> {
         self.require_live_tags()?;
-        let crossing = settlement.tag.is_none() && self.ledger.any_window_has_room();
+        let crossing = settlement.tag.is_none() && self.ledger.windows().any_has_room();
         self.ledger.settle(settlement, released)?;
+        self.spoil_recovery_count();
         self.may_overcount |= crossing;
         if let (true, Some(tag)) = (self.may_overcount, settlement.tag) {
             // The broker closes the channel unless this tag, and so every later one, was live.
@@ -303,6 +349,10 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
             self.may_overcount = oldest.is_some_and(|(_, oldest)| oldest < tag);
         }
         Ok(())
+    }
+
+    const fn spoil_recovery_count(&mut self) {
+        self.recovery = Recovery::Trusting;
     }
 
     const fn require_open(&self) -> Result<(), Misuse> {
@@ -315,7 +365,7 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
 
     fn require_live_tags(&self) -> Result<(), Misuse> {
         self.require_open()?;
-        if self.unconfirmed_recovers > 0 {
+        if self.unconfirmed_recovers > 0 && self.recovery == Recovery::Voiding {
             Err(Misuse::Recovering)
         } else {
             Ok(())

@@ -24,7 +24,7 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     /// and no consumers, and it refuses this one's [`Ticket`](crate::Ticket)s.
     #[must_use]
     pub const fn successor(&self) -> Self {
-        let mut successor = Self::new(self.ledger.dialect);
+        let mut successor = Self::for_channel(self.ledger.dialect, self.channel);
         successor.generation = self.generation.wrapping_add(1);
         successor
     }

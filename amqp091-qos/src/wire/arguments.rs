@@ -3,7 +3,8 @@
 use nom::Parser;
 
 use super::primitive::{
-    Parsed, bit, long, long_str, octet, short, short_octets, short_str, table, tag, tag_or_zero,
+    Parsed, bit, foreign_text, long, long_str, octet, short, short_octets, short_str, table, tag,
+    tag_or_zero,
 };
 use super::{Method, MethodId, Other};
 use crate::{
@@ -106,7 +107,7 @@ fn qos(input: &[u8]) -> Parsed<'_, Method<'_>> {
 fn consume(input: &[u8]) -> Parsed<'_, Method<'_>> {
     let (rest, (_, queue, consumer_tag, bits, arguments)) = (
         short("reserved-1"),
-        short_str("queue"),
+        foreign_text("queue"),
         short_str("consumer-tag"),
         octet("no-local").map(ConsumeBits::from_bits_truncate),
         table("arguments"),
@@ -142,8 +143,8 @@ fn deliver(input: &[u8]) -> Parsed<'_, Method<'_>> {
         short_str("consumer-tag"),
         tag,
         bit("redelivered"),
-        short_str("exchange"),
-        short_str("routing-key"),
+        foreign_text("exchange"),
+        foreign_text("routing-key"),
     )
         .parse_complete(input)?;
     let deliver = Deliver {
@@ -166,8 +167,8 @@ fn get_ok(input: &[u8]) -> Parsed<'_, Method<'_>> {
     let (rest, (delivery_tag, redelivered, exchange, routing_key, message_count)) = (
         tag,
         bit("redelivered"),
-        short_str("exchange"),
-        short_str("routing-key"),
+        foreign_text("exchange"),
+        foreign_text("routing-key"),
         long("message-count"),
     )
         .parse_complete(input)?;
@@ -221,7 +222,7 @@ fn reject(input: &[u8]) -> Parsed<'_, Method<'_>> {
 fn close(input: &[u8]) -> Parsed<'_, Close<'_>> {
     let (rest, (reply_code, reply_text, class_id, method_id)) = (
         short("reply-code").map(ReplyCode::from_wire),
-        short_str("reply-text"),
+        foreign_text("reply-text"),
         short("class-id"),
         short("method-id"),
     )

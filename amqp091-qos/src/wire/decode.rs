@@ -3,8 +3,9 @@
 use nom::Parser;
 
 use super::arguments::arguments;
-use super::frame::{BODY, FRAME_END, HEADER, HEADER_LEN, HEARTBEAT, METHOD, OVERHEAD};
-use super::method_id::BASIC_CLASS;
+use super::layout::{
+    BASIC_CLASS, BODY, FRAME_END, HEADER, HEADER_LEN, HEARTBEAT, METHOD, OVERHEAD,
+};
 use super::primitive::{Parsed, fault, finish, long_long, short};
 use super::{
     ContentHeader, DecodeError, DecodeErrorKind as Kind, Decoded, Frame, Head, MethodId, NeedMore,

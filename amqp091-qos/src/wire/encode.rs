@@ -1,16 +1,17 @@
 //! Writes frames. One description of each layout serves both to measure and to write.
 
 use super::arguments::{ConsumeBits, NackBits, arguments};
-use super::frame::{BODY, FRAME_END, HEADER, HEARTBEAT, METHOD, OVERHEAD};
-use super::method_id::BASIC_CLASS;
+use super::layout::{BASIC_CLASS, BODY, FRAME_END, HEADER, HEARTBEAT, METHOD, OVERHEAD};
 use super::{EncodeError, Frame, Method, Other, PROTOCOL_HEADER};
-use crate::{Ack, Consume, DeliveryTag, Flow, Nack, Recover, Reject, ShortStr};
+use crate::{Ack, Cancel, Consume, Deliver, DeliveryTag, Flow, Nack, Recover, Reject, ShortStr};
 
 /// Sections 4.2.3 and 4.2.6.1.
 const WRONG_CHANNEL: EncodeError = illegal(
     "channel",
     "must be 0 for the connection class and for nothing else",
 );
+
+const NOT_TEXT: &str = "must be UTF-8 with no zero octet";
 
 const fn illegal(field: &'static str, reason: &'static str) -> EncodeError {
     EncodeError::Illegal { field, reason }
@@ -43,8 +44,8 @@ pub(super) trait Sink {
     #[inline]
     fn short_str(&mut self, text: ShortStr<'_>) {
         // The type guarantees that the length fits.
-        self.octets(&[text.as_bytes().len().try_into().unwrap_or(u8::MAX)]);
-        self.octets(text.as_bytes());
+        self.octets(&[text.octets().len().try_into().unwrap_or(u8::MAX)]);
+        self.octets(text.octets());
     }
 }
 
@@ -158,6 +159,17 @@ fn check_method(method: &Method<'_>) -> Result<(), EncodeError> {
         | Method::Reject(Reject {
             delivery_tag: None, ..
         }) => Err(illegal("delivery-tag", "may be 0 only with multiple")),
+        // Text that was read leniently may be passed on, but not into a field that is read strictly.
+        Method::Consume(Consume { consumer_tag, .. })
+        | Method::ConsumeOk { consumer_tag }
+        | Method::Cancel(Cancel { consumer_tag, .. })
+        | Method::CancelOk { consumer_tag }
+        | Method::Deliver(Deliver { consumer_tag, .. })
+            if !consumer_tag.is_text() =>
+        {
+            Err(illegal("consumer-tag", NOT_TEXT))
+        }
+        Method::Get(get) if !get.queue.is_text() => Err(illegal("queue", NOT_TEXT)),
         Method::Other(other) => check_other(other),
         _ => Ok(()),
     }

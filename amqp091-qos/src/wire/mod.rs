@@ -19,8 +19,8 @@ mod decode;
 mod decoded;
 mod encode;
 mod error;
-mod frame;
-mod method_id;
+mod layout;
+mod other;
 mod primitive;
 mod table;
 
@@ -29,6 +29,8 @@ pub use buffer::split;
 pub use decode::{MaxSize, decode, decode_head};
 pub use decoded::{Decoded, NeedMore};
 pub use error::{DecodeError, DecodeErrorKind, EncodeError};
-pub use frame::{ContentHeader, Frame, Head, Method, Other, PROTOCOL_HEADER};
-pub use method_id::MethodId;
-pub use table::{DeclaredQueue, FieldValue};
+pub use layout::PROTOCOL_HEADER;
+pub use other::DeclaredQueue;
+pub use table::FieldValue;
+
+pub use crate::{ContentHeader, Frame, Head, Method, MethodId, Other};

@@ -113,6 +113,15 @@ pub(super) fn short_str<'a>(field: &'static str) -> impl Fn(&'a [u8]) -> Parsed<
     }
 }
 
+/// A short string that brokers pass on unchecked, or cut at any octet. To refuse it would lose the
+/// delivery tag or the reply code beside it.
+#[inline]
+pub(super) fn foreign_text<'a>(
+    field: &'static str,
+) -> impl Fn(&'a [u8]) -> Parsed<'a, ShortStr<'a>> {
+    move |input| short_octets(field)(input).map(|(rest, octets)| (rest, ShortStr::salvage(octets)))
+}
+
 #[inline]
 pub(super) fn long_str<'a>(field: &'static str) -> impl Fn(&'a [u8]) -> Parsed<'a, &'a [u8]> {
     move |input| {

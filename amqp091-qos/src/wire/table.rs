@@ -1,13 +1,10 @@
-//! Looks into field tables (section 4.2.5.5), and into the two methods whose tables say how the
-//! broker reads a limit.
+//! Looks into field tables (section 4.2.5.5).
 
 use nom::Parser;
 
-use super::primitive::{
-    Parsed, bit, fault, finish, long_str, octet, short, short_octets, short_str, table, take,
-};
-use super::{DecodeError, DecodeErrorKind, MethodId, Other};
-use crate::{QueueKind, ShortStr, Table};
+use super::primitive::{Parsed, fault, finish, long_str, octet, short_octets, take};
+use super::{DecodeError, DecodeErrorKind};
+use crate::Table;
 
 /// The value of an entry in a [`Table`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -69,69 +66,4 @@ fn field_value(input: &[u8]) -> Parsed<'_, FieldValue<'_>> {
         _ => FieldValue::Other { kind, octets },
     };
     Ok((rest, value))
-}
-
-/// What a `queue.declare` says about its queue.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-#[non_exhaustive]
-pub struct DeclaredQueue<'a> {
-    /// The queue's name. If it is empty the server picks one.
-    pub queue: ShortStr<'a>,
-    /// From `x-queue-type`. Unknown without it, as the broker's default can be any kind, and in a
-    /// passive declaration, whose arguments the broker ignores.
-    pub kind: QueueKind,
-}
-
-impl<'a> Other<'a> {
-    /// The `server-properties` of a `connection.start`, such as `product` and `version`. `None` for
-    /// another method.
-    pub fn server_properties(&self) -> Result<Option<Table<'a>>, DecodeError> {
-        if self.id != MethodId::CONNECTION_START {
-            return Ok(None);
-        }
-        let mut start = (
-            octet("version-major"),
-            octet("version-minor"),
-            table("server-properties"),
-        );
-        let (_, (_, _, properties)) = finish(start.parse_complete(self.arguments))?;
-        Ok(Some(properties))
-    }
-
-    /// Whether a `connection.start` announces the capability `per_consumer_qos`, which is to say
-    /// RabbitMQ's reading of `global`. `None` for another method.
-    pub fn per_consumer_qos(&self) -> Result<Option<bool>, DecodeError> {
-        let Some(properties) = self.server_properties()? else {
-            return Ok(None);
-        };
-        let Some(FieldValue::Table(capabilities)) = properties.get("capabilities")? else {
-            return Ok(Some(false));
-        };
-        Ok(Some(
-            capabilities.get("per_consumer_qos")? == Some(FieldValue::Bool(true)),
-        ))
-    }
-
-    /// The queue of a `queue.declare`. `None` for another method.
-    pub fn declared_queue(&self) -> Result<Option<DeclaredQueue<'a>>, DecodeError> {
-        if self.id != MethodId::QUEUE_DECLARE {
-            return Ok(None);
-        }
-        let mut declare = (
-            short("reserved-1"),
-            short_str("queue"),
-            bit("passive"),
-            table("arguments"),
-        );
-        let (_, (_, queue, passive, arguments)) = finish(declare.parse_complete(self.arguments))?;
-        let kind = match arguments.get("x-queue-type")?.filter(|_| !passive) {
-            Some(FieldValue::LongStr(b"classic")) => QueueKind::Classic,
-            Some(FieldValue::LongStr(b"quorum")) => QueueKind::Quorum,
-            Some(FieldValue::LongStr(b"stream")) => QueueKind::Stream,
-            _ => QueueKind::Unknown,
-        };
-        Ok(Some(DeclaredQueue { queue, kind }))
-    }
 }

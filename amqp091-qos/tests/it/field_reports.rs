@@ -16,9 +16,9 @@ fn consuming(
     delivered: u64,
 ) -> Receiver<Fixed<8>> {
     let mut receiver = Receiver::new(dialect);
-    receiver.sent_qos(local(prefetch)).unwrap();
+    _ = receiver.sent_qos(local(prefetch)).unwrap();
     receiver.on_qos_ok();
-    receiver.sent_consume(A, AckMode::Manual, queue).unwrap();
+    _ = receiver.sent_consume(A, AckMode::Manual, queue).unwrap();
     (1..=delivered).for_each(|n| receiver.on_deliver(A, tag(n)).unwrap());
     receiver
 }
@@ -35,7 +35,7 @@ fn recovery_sends_qos_again_before_consume() {
     );
 
     let mut forgetful = old.successor();
-    forgetful
+    _ = forgetful
         .sent_consume(A, AckMode::Manual, QueueKind::Classic)
         .unwrap();
     assert_eq!(forgetful.allowance(A), Allowance::Unlimited);
@@ -98,7 +98,8 @@ fn an_old_channels_tag_is_refused_and_never_becomes_zero() {
     let old = consuming(Dialect::RABBITMQ, QueueKind::Classic, 5, 5);
     let stale = old.ticket(tag(5)).unwrap();
     let mut new = old.successor();
-    new.sent_consume(A, AckMode::Manual, QueueKind::Classic)
+    _ = new
+        .sent_consume(A, AckMode::Manual, QueueKind::Classic)
         .unwrap();
     (1..=5).for_each(|n| new.on_deliver(A, tag(n)).unwrap());
     assert_eq!(new.redeem(stale), Err(Misuse::OldChannel(tag(5))));
@@ -141,7 +142,7 @@ fn a_growing_count_never_turns_unlimited() {
 fn a_quorum_queue_gives_less_for_unlimited_and_we_say_so() {
     for (asked, in_force, capped) in [(0, 2000, true), (65_535, 65_535, false)] {
         let mut receiver = Receiver::<Fixed<8>>::new(Dialect::RABBITMQ);
-        receiver.sent_qos(local(asked)).unwrap();
+        _ = receiver.sent_qos(local(asked)).unwrap();
         assert_eq!(
             receiver
                 .sent_consume(A, AckMode::Manual, QueueKind::Quorum)

@@ -4,6 +4,7 @@ mod codec;
 mod field_reports;
 mod machines;
 mod observed;
+mod peers;
 mod properties;
 mod reports;
 mod streams;

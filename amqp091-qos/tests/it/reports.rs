@@ -16,9 +16,9 @@ const NO_ACK: &str = "no limit counts a no-ack consumer";
 
 /// The caveats of `second`, for a consumer that started under `first`.
 fn caveats(dialect: Dialect, first: Qos, mode: AckMode, queue: QueueKind, second: Qos) -> String {
-    let mut receiver = amqp091_qos::Receiver::<Fixed<8>>::new(dialect);
-    receiver.sent_qos(first).unwrap();
-    receiver.sent_consume(A, mode, queue).unwrap();
+    let mut receiver = amqp091_qos::Receiver::<amqp091_qos::Growable>::new(dialect);
+    _ = receiver.sent_qos(first).unwrap();
+    _ = receiver.sent_consume(A, mode, queue).unwrap();
     let preview = receiver.check_qos(second);
     assert_eq!(receiver.sent_qos(second), preview);
     preview.unwrap().to_string()
@@ -109,9 +109,9 @@ fn describe<T: std::fmt::Debug>(result: Result<T, Violation>) -> String {
 fn a_clients_violations() {
     let mut sender = Sender::<Fixed<1>, Fixed<2>>::new(Dialect::RABBITMQ);
     let unlimited = sender.on_consume(A, Manual, Stream);
-    sender.on_qos(local(1)).unwrap();
-    sender.on_qos(global(1)).unwrap();
-    sender.on_consume(A, Manual, Classic).unwrap();
+    _ = sender.on_qos(local(1)).unwrap();
+    _ = sender.on_qos(global(1)).unwrap();
+    _ = sender.on_consume(A, Manual, Classic).unwrap();
     let before = sender.clone();
     let got = [
         describe(unlimited),

@@ -69,8 +69,8 @@ fn the_header_of_a_settled_or_fetched_message_weighs_nothing() {
 #[test]
 fn the_narrowest_scope_is_named() {
     let mut sender = broker(Dialect::RABBITMQ, local(1));
-    sender.on_qos(global(1)).unwrap();
-    sender.on_consume(B, Manual, Unknown).unwrap();
+    _ = sender.on_qos(global(1)).unwrap();
+    _ = sender.on_consume(B, Manual, Unknown).unwrap();
     sender.sent_deliver(A, tag(1), SMALL).unwrap();
     assert_eq!(
         sender.can_send(A, SMALL),
@@ -95,9 +95,9 @@ fn the_narrowest_scope_is_named() {
 #[test]
 fn a_broker_takes_an_unknown_queue_as_classic() {
     let mut sender = Sender::<Fixed<1>>::new(Dialect::RABBITMQ);
-    sender.on_consume(A, Manual, Unknown).unwrap();
+    _ = sender.on_consume(A, Manual, Unknown).unwrap();
     assert_eq!(sender.prefetch(A), Some(Prefetch::Unlimited));
-    sender.on_qos(global(3)).unwrap();
+    _ = sender.on_qos(global(3)).unwrap();
     assert_eq!(
         (sender.prefetch(A), sender.prefetch(B)),
         (Prefetch::limited(3), None)
@@ -107,7 +107,7 @@ fn a_broker_takes_an_unknown_queue_as_classic() {
 #[test]
 fn a_client_counts_an_unknown_queue_only_once_it_must_be_classic() {
     let mut receiver = Receiver::<Fixed<4>, Fixed<2>>::new(Dialect::RABBITMQ);
-    receiver.sent_consume(A, Manual, Unknown).unwrap();
+    _ = receiver.sent_consume(A, Manual, Unknown).unwrap();
     assert!(
         receiver
             .sent_qos(global(1))
@@ -115,7 +115,7 @@ fn a_client_counts_an_unknown_queue_only_once_it_must_be_classic() {
             .may_miss_running_consumers
     );
     receiver.on_qos_ok();
-    receiver.sent_consume(B, Manual, Unknown).unwrap();
+    _ = receiver.sent_consume(B, Manual, Unknown).unwrap();
     assert_eq!(
         [A, B].map(|id| receiver.allowance(id)),
         [Allowance::Unlimited, Allowance::Limited(1)]
@@ -135,7 +135,8 @@ fn a_client_counts_an_unknown_queue_only_once_it_must_be_classic() {
 fn channels_share_a_connection_budget() {
     let mut budget = ConnectionBudget::default();
     let [mut one, mut two] = [0; 2].map(|_| broker(Dialect::SPECIFICATION, local(0)));
-    one.within(&mut budget, |one| one.on_qos(global(2)))
+    _ = one
+        .within(&mut budget, |one| one.on_qos(global(2)))
         .unwrap();
     one.within(&mut budget, |one| one.sent_deliver(A, tag(1), SMALL))
         .unwrap();
@@ -169,7 +170,7 @@ fn a_connection_limit_cut_off_by_a_close_accuses_nobody() {
     let [mut one, mut two, mut three] = [0; 3].map(|_| client(Dialect::SPECIFICATION, local(0), 0));
     let mut set = |channel: &mut Receiver<_, _>, qos, then: fn(&mut Receiver<_, _>)| {
         channel.within(&mut budget, |channel| {
-            channel.sent_qos(qos).unwrap();
+            _ = channel.sent_qos(qos).unwrap();
             then(channel);
         });
         budget.in_force().count.to_wire()
@@ -190,8 +191,8 @@ fn a_connection_limit_cut_off_by_a_close_accuses_nobody() {
 #[test]
 fn a_lower_limit_binds_from_the_last_qos_ok() {
     let mut receiver = client(Dialect::SPECIFICATION, local(3), 0);
-    receiver.sent_qos(local(2)).unwrap();
-    receiver.sent_qos(local(1)).unwrap();
+    _ = receiver.sent_qos(local(2)).unwrap();
+    _ = receiver.sent_qos(local(1)).unwrap();
     receiver.on_qos_ok();
     (1..=2).for_each(|n| receiver.on_deliver(A, tag(n)).unwrap());
     receiver.on_qos_ok();
@@ -229,7 +230,7 @@ fn a_pause_binds_from_flow_ok() {
 #[test]
 fn while_two_sizes_cross_the_wider_one_binds() {
     let mut receiver = client(Dialect::SPECIFICATION, sized(200), 0);
-    receiver.sent_qos(sized(100)).unwrap();
+    _ = receiver.sent_qos(sized(100)).unwrap();
     let accepted = [1, 2, 3].map(|n| {
         receiver.on_deliver(A, tag(n)).is_ok() && receiver.on_content_header(BodySize(100)).is_ok()
     });
@@ -241,7 +242,7 @@ fn a_cancelled_consumers_last_delivery_frees_nothing_for_the_next_with_its_id() 
     let mut sender = broker(Dialect::RABBITMQ, local(1));
     sender.sent_deliver(A, tag(1), SMALL).unwrap();
     sender.on_cancel(A);
-    sender.on_consume(A, Manual, Classic).unwrap();
+    _ = sender.on_consume(A, Manual, Classic).unwrap();
     sender.sent_deliver(A, tag(2), SMALL).unwrap();
     sender.on_ack(Ack::single(tag(1)), |_, _| {}).unwrap();
     assert_eq!(sender.allowance(A), Allowance::Limited(0));
@@ -250,6 +251,6 @@ fn a_cancelled_consumers_last_delivery_frees_nothing_for_the_next_with_its_id() 
 #[test]
 fn in_the_specification_a_channel_limit_reaches_a_queue_of_any_kind() {
     let mut receiver = Receiver::<Fixed<4>>::new(Dialect::SPECIFICATION);
-    receiver.sent_consume(A, Manual, Unknown).unwrap();
+    _ = receiver.sent_consume(A, Manual, Unknown).unwrap();
     assert!(receiver.check_qos(local(2)).unwrap().is_empty());
 }

@@ -35,17 +35,17 @@ pub fn sized(octets: u32) -> Qos {
 /// A broker with consumer `A` running under `qos`.
 fn broker(dialect: Dialect, qos: Qos) -> Sender<Fixed<4>, Fixed<2>> {
     let mut sender = Sender::new(dialect);
-    sender.on_qos(qos).unwrap();
-    sender.on_consume(A, Manual, Classic).unwrap();
+    _ = sender.on_qos(qos).unwrap();
+    _ = sender.on_consume(A, Manual, Classic).unwrap();
     sender
 }
 
 /// A client with consumer `A` running under `qos`, and tags up to `delivered` outstanding.
 pub fn client(dialect: Dialect, qos: Qos, delivered: u64) -> Receiver<Fixed<4>, Fixed<2>> {
     let mut receiver = Receiver::new(dialect);
-    receiver.sent_qos(qos).unwrap();
+    _ = receiver.sent_qos(qos).unwrap();
     receiver.on_qos_ok();
-    receiver.sent_consume(A, Manual, Classic).unwrap();
+    _ = receiver.sent_consume(A, Manual, Classic).unwrap();
     (1..=delivered).for_each(|n| receiver.on_deliver(A, tag(n)).unwrap());
     receiver
 }

@@ -14,13 +14,13 @@ fn a_rebuild_never_leaves_a_consumer_without_its_limit() {
     let mut receiver = Receiver::<Fixed<1>, Fixed<4>>::new(Dialect::RABBITMQ);
     let [c, d] = [2, 3].map(ConsumerId);
     receiver.sent_tx_select().unwrap();
-    receiver.sent_consume(d, Manual, Quorum).unwrap();
+    _ = receiver.sent_consume(d, Manual, Quorum).unwrap();
     for (id, count, queue) in [(A, 0, Classic), (B, 3, Classic), (c, 7, Quorum)] {
-        receiver.sent_qos(local(count)).unwrap();
-        receiver.sent_consume(id, Manual, queue).unwrap();
+        _ = receiver.sent_qos(local(count)).unwrap();
+        _ = receiver.sent_consume(id, Manual, queue).unwrap();
     }
-    receiver.sent_qos(local(0)).unwrap();
-    receiver.sent_qos(global(5)).unwrap();
+    _ = receiver.sent_qos(local(0)).unwrap();
+    _ = receiver.sent_qos(global(5)).unwrap();
     let steps = [
         Step::TxSelect,
         Step::Consume(d, Manual, Quorum),
@@ -39,7 +39,7 @@ fn a_rebuild_never_leaves_a_consumer_without_its_limit() {
 #[test]
 fn a_rebuild_keeps_the_pause_and_the_connection_limit_and_drops_the_cancelled() {
     let mut receiver = client(Dialect::SPECIFICATION, sized(9), 0);
-    receiver.sent_qos(global(5)).unwrap();
+    _ = receiver.sent_qos(global(5)).unwrap();
     receiver.sent_flow(Flow { active: false }).unwrap();
     receiver.sent_cancel(A).unwrap();
     assert_eq!(
@@ -77,7 +77,7 @@ fn in_mid_stream_only_what_was_seen_is_judged() {
     assert_eq!(receiver, before);
 
     // A limit may have been set unseen, so neither the queue's 2000 nor a refusal applies.
-    receiver.sent_consume(B, Manual, Quorum).unwrap();
+    _ = receiver.sent_consume(B, Manual, Quorum).unwrap();
     assert_eq!(receiver.allowance(B), Allowance::Unlimited);
     receiver.on_deliver(B, tag(11)).unwrap();
     receiver.on_recover_ok(|_, _| {});

@@ -28,7 +28,7 @@ fn deliveries_cross_a_cancel_and_outlive_it() {
     );
 
     // A new consumer with the same id gets nothing from the old one's acks.
-    receiver.sent_consume(A, Manual, Classic).unwrap();
+    _ = receiver.sent_consume(A, Manual, Classic).unwrap();
     receiver.on_deliver(A, tag(3)).unwrap();
     receiver.sent_ack(Ack::up_to(tag(2)), |_, _| {}).unwrap();
     assert_eq!(receiver.allowance(A), Allowance::Limited(2));
@@ -52,7 +52,7 @@ fn the_broker_can_cancel() {
 #[test]
 fn a_multiple_ack_spans_consumers_gets_and_gaps() {
     let mut receiver = client(Dialect::RABBITMQ, local(3), 1);
-    receiver.sent_consume(B, NoAck, Classic).unwrap();
+    _ = receiver.sent_consume(B, NoAck, Classic).unwrap();
     receiver.on_deliver(B, tag(2)).unwrap();
     receiver.on_get_ok(tag(3), NoAck).unwrap();
     receiver.on_get_ok(tag(4), Manual).unwrap();
@@ -119,7 +119,7 @@ fn deliveries_that_cross_a_blanket_settlement_are_no_overrun() {
 
         // Nothing that needs an ack can cross when the window is full.
         let mut full = client(Dialect::RABBITMQ, local(2), 2);
-        full.sent_consume(B, NoAck, Classic).unwrap();
+        _ = full.sent_consume(B, NoAck, Classic).unwrap();
         blanket(&mut full).unwrap();
         (3..=4).for_each(|n| full.on_deliver(A, tag(n)).unwrap());
         assert!(full.on_deliver(A, tag(5)).is_err());

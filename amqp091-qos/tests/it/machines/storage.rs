@@ -60,7 +60,7 @@ fn a_large_backlog_drains_in_any_order() {
     const BACKLOG: u64 = 5000;
     let mut receiver = Receiver::<Growable>::new(Dialect::RABBITMQ);
     receiver.sent_tx_select().unwrap();
-    receiver.sent_consume(A, Manual, Classic).unwrap();
+    _ = receiver.sent_consume(A, Manual, Classic).unwrap();
     (1..=BACKLOG).for_each(|n| receiver.on_deliver(A, tag(n)).unwrap());
     let mut order: Vec<_> = (1..=BACKLOG).collect();
     fastrand::Rng::with_seed(1).shuffle(&mut order);
@@ -79,7 +79,7 @@ fn a_large_backlog_drains_in_any_order() {
 #[test]
 fn a_rollback_reopens_a_delivery_far_behind_the_rest() {
     let mut receiver = Receiver::<Growable>::new(Dialect::RABBITMQ);
-    receiver.sent_consume(A, Manual, Classic).unwrap();
+    _ = receiver.sent_consume(A, Manual, Classic).unwrap();
     (1..=50).for_each(|n| receiver.on_deliver(A, tag(n)).unwrap());
     (2..50).for_each(|n| receiver.sent_ack(Ack::single(tag(n)), |_, _| {}).unwrap());
     receiver
@@ -103,7 +103,7 @@ fn sizes() {
             size_of::<Receiver<Fixed<0>>>(),
             size_of::<ConnectionBudget>()
         ],
-        [272, 296, 40]
+        [328, 360, 40]
     );
     let base = size_of::<Sender<Fixed<1>>>();
     assert_eq!(
@@ -111,7 +111,7 @@ fn sizes() {
             size_of::<Sender<Fixed<2>>>() - base,
             size_of::<Sender<Fixed<1>, Fixed<2>>>() - base
         ],
-        [48, 56]
+        [48, 64]
     );
 }
 

@@ -32,7 +32,7 @@ impl Ours {
     fn send(&mut self, step: Step) -> Result<(), Stop> {
         match step {
             Step::Qos(qos) => {
-                self.channel.sent_qos(qos)?;
+                _ = self.channel.sent_qos(qos)?;
                 self.channel.on_qos_ok();
                 let prefetch_count = qos.prefetch_count.to_wire();
                 self.written.push(Method::Qos {
@@ -41,7 +41,7 @@ impl Ours {
                 });
             }
             Step::Consume(id, mode, queue) => {
-                self.channel.sent_consume(id, mode, queue)?;
+                _ = self.channel.sent_consume(id, mode, queue)?;
                 self.written.push(Method::Consume);
             }
             other => unreachable!("no scenario calls for {other:?}"),

@@ -88,7 +88,8 @@ impl kit::Sender for Ours {
     fn on_consume(&mut self, consumer: u16, no_ack: bool) -> Result<(), Stop> {
         let no_ack = no_ack && self.fault != "no-ack-is-not-limited";
         let mode = AckMode::from_no_ack(no_ack);
-        self.channel
+        _ = self
+            .channel
             .on_consume(ConsumerId(consumer), mode, QueueKind::Classic)?;
         Ok(())
     }

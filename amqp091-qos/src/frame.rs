@@ -1,23 +1,11 @@
 //! What a connection carries.
 
-use super::MethodId;
+use core::fmt;
+
 use crate::{
-    Ack, Cancel, Close, Consume, Deliver, Flow, Get, GetOk, Nack, Qos, Recover, Reject, ShortStr,
+    Ack, Cancel, Close, Consume, Deliver, Flow, Get, GetOk, MethodId, Nack, Qos, Recover, Reject,
+    ShortStr,
 };
-
-/// The octets that open an AMQP 0-9-1 connection (section 4.2.2).
-pub const PROTOCOL_HEADER: [u8; 8] = *b"AMQP\x00\x00\x09\x01";
-
-// Section 4.2.3. Its text gives 4 for a heartbeat, but its XML and all brokers use 8.
-pub(super) const METHOD: u8 = 1;
-pub(super) const HEADER: u8 = 2;
-pub(super) const BODY: u8 = 3;
-pub(super) const HEARTBEAT: u8 = 8;
-pub(super) const FRAME_END: u8 = 0xCE;
-/// The type, the channel and the size.
-pub(super) const HEADER_LEN: usize = 7;
-/// The header and the end octet.
-pub(super) const OVERHEAD: usize = 8;
 
 /// One unit of either direction of a connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,7 +13,7 @@ pub(super) const OVERHEAD: usize = 8;
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Frame<'a> {
-    /// [`PROTOCOL_HEADER`]: the client's first octets, or a server's answer to another version.
+    /// The protocol header: the client's first octets, or a server's answer to another version.
     ProtocolHeader,
     /// A method.
     Method {
@@ -75,6 +63,23 @@ pub struct Head<'a> {
     pub remaining: usize,
 }
 
+impl<'a> From<Frame<'a>> for Head<'a> {
+    #[inline]
+    fn from(frame: Frame<'a>) -> Self {
+        Self {
+            frame,
+            remaining: 0,
+        }
+    }
+}
+
+impl<'a> From<&Frame<'a>> for Head<'a> {
+    #[inline]
+    fn from(frame: &Frame<'a>) -> Self {
+        Self::from(*frame)
+    }
+}
+
 /// The content header of a message (section 4.2.6.1).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
@@ -87,16 +92,65 @@ pub struct ContentHeader<'a> {
     pub properties: &'a [u8],
 }
 
-/// A method that has no bearing on a window.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// A method whose arguments are left unread.
+///
+/// `Debug`, `Serialize` and `Format` leave out the arguments of the methods that carry a credential:
+/// `connection.start-ok`, `secure`, `secure-ok` and `update-secret`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Other<'a> {
     /// Which method it is.
     pub id: MethodId,
     /// Its arguments, uninterpreted. Those of the handshake can hold credentials.
     pub arguments: &'a [u8],
+}
+
+mod shown {
+    /// [`super::Other`] as it is shown, with the same name for the derives to print.
+    #[derive(Debug)]
+    #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+    #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+    #[allow(dead_code, reason = "only the derives read the fields")]
+    pub(super) struct Other<'a> {
+        pub(super) id: crate::MethodId,
+        pub(super) arguments: &'a [u8],
+    }
+}
+
+impl Other<'_> {
+    fn shown(&self) -> shown::Other<'_> {
+        let secret = matches!(
+            self.id,
+            MethodId::CONNECTION_START_OK
+                | MethodId::CONNECTION_SECURE
+                | MethodId::CONNECTION_SECURE_OK
+                | MethodId::CONNECTION_UPDATE_SECRET
+        );
+        shown::Other {
+            id: self.id,
+            arguments: if secret { &[] } else { self.arguments },
+        }
+    }
+}
+
+impl fmt::Debug for Other<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.shown().fmt(f)
+    }
+}
+
+#[cfg(feature = "defmt")]
+impl defmt::Format for Other<'_> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        self.shown().format(f);
+    }
+}
+
+#[cfg(feature = "serde")]
+impl serde::Serialize for Other<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.shown().serialize(serializer)
+    }
 }
 
 /// A method with its arguments. Reserved fields and bits are skipped, and written as zero.
