@@ -2,9 +2,11 @@
 
 use std::fmt::Display;
 
-use anyhow::{Error, Result, anyhow};
+use anyhow::{Error, Result, anyhow, ensure};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
+
+const MAX_RUNS: usize = 64;
 
 /// One key with its value as text, so that the file and the command line are read alike.
 #[derive(Clone, Debug)]
@@ -39,12 +41,20 @@ pub fn read_cases(name: &str, text: &str) -> Result<Vec<Vec<Setting>>> {
     };
     let list = cases.get_ref().as_array().filter(|list| !list.is_empty());
     let list = list.ok_or_else(misshapen)?;
-    super::scenario::check_runs(list.len())?;
+    check_runs(list.len())?;
     let read = |case: &Spanned<DeValue<'_>>| {
         let own = source.settings("", case.get_ref().as_table().ok_or_else(misshapen)?)?;
         Ok([shared.clone(), own].concat())
     };
     list.iter().map(read).collect()
+}
+
+pub fn check_runs(runs: usize) -> Result<()> {
+    ensure!(
+        runs <= MAX_RUNS,
+        "the cases and windows make {runs} runs, and the limit is {MAX_RUNS}"
+    );
+    Ok(())
 }
 
 struct Source<'a> {

@@ -1,16 +1,15 @@
 //! Every key of a simulation file, and how its value is read.
 
-use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use flow_conformance::governor::PoolUse;
-use flow_conformance::mapping::{System, Value};
+use flow_conformance::mapping::System;
 
 use super::file::Setting;
 use super::limits::{self, MEASURES};
-use super::scenario::{Bias, DAY, MAX_BACKLOG, MAX_CONSUMERS, Nanos, Scenario};
-use crate::output::Grouped;
+use super::scenario::{Bias, MAX_BACKLOG, MAX_CONSUMERS, Scenario};
+use super::value::{boolean, count, long_poll, ratio, some_time, time};
 use crate::setting::parse_value;
 use crate::units::{MILLION, parse_percent, parse_rate, parse_size, parse_time};
 
@@ -79,7 +78,16 @@ const OTHER_NAMES: &[(&str, &str)] = &[
     ("governor", "governor.enabled"),
 ];
 
-pub fn apply(scenario: &mut Scenario, setting: &Setting) -> Result<()> {
+/// Reads settings in order, so that a later one replaces an earlier.
+pub fn read(file: &str, settings: Vec<Setting>) -> Result<Scenario> {
+    let mut scenario = Scenario::with_defaults(file);
+    for setting in &settings {
+        apply(&mut scenario, setting)?;
+    }
+    scenario.checked(file, settings)
+}
+
+fn apply(scenario: &mut Scenario, setting: &Setting) -> Result<()> {
     let (key, values) = (setting.key.as_str(), setting.values.as_slice());
     if key.split('.').next() == Some("governor") {
         scenario.governed.get_or_insert(true);
@@ -153,45 +161,6 @@ fn unknown(key: &str) -> String {
 fn set<T>(field: &mut T, value: impl Into<T>) -> Result<()> {
     *field = value.into();
     Ok(())
-}
-
-pub fn count<T: TryFrom<u32>>(text: &str, range: RangeInclusive<u32>) -> Result<T> {
-    let number = match parse_value(text) {
-        Ok(Value::Number(number)) => u32::try_from(number).ok(),
-        _ => None,
-    };
-    let number = number.filter(|number| range.contains(number));
-    number.and_then(|n| n.try_into().ok()).with_context(|| {
-        let [low, high] = [*range.start(), *range.end()].map(|n| Grouped(n.into()));
-        format!("expected a whole number from {low} to {high}")
-    })
-}
-
-fn time(text: &str) -> Result<Nanos> {
-    let time = parse_time(text)?.as_nanos().try_into().ok();
-    time.filter(|&time| time <= DAY)
-        .context("a time can be at most 24h")
-}
-
-fn some_time(text: &str) -> Result<Nanos> {
-    let time = time(text)?;
-    ensure!(time > 0, "this time must be above 0");
-    Ok(time)
-}
-
-fn long_poll(text: &str) -> Result<Nanos> {
-    let time = time(text)?;
-    ensure!(time <= 20_000_000_000, "SQS waits for at most 20s");
-    Ok(time)
-}
-
-fn ratio(text: &str) -> Result<f64> {
-    let ratio = text.parse().ok().filter(|n| (1.0..=1000.0).contains(n));
-    ratio.context("expected a number from 1 to 1000, such as 1.5")
-}
-
-fn boolean(text: &str) -> Result<bool> {
-    text.parse().ok().context("expected true or false")
 }
 
 fn bias(text: &str) -> Result<Bias> {

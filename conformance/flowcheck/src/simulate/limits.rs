@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use serde::Serialize;
 
-use super::keys::count;
-use super::report::{Results, Unit};
+use super::report::{Results, Unit, Verdict};
+use super::value::count;
 use crate::units::{parse_size, parse_time};
 
 /// Something that a run measures and a file can bound from above.
@@ -45,16 +44,6 @@ pub fn state(limits: &mut Limits, key: &str, text: &str) -> Result<()> {
         limits.insert(measure.key, most);
     }
     Ok(())
-}
-
-#[derive(Debug, Serialize)]
-pub struct Verdict {
-    pub key: &'static str,
-    pub limit: f64,
-    pub measured: f64,
-    pub kept: bool,
-    #[serde(skip)]
-    pub unit: Unit,
 }
 
 pub fn judge(limits: &Limits, results: &Results) -> Vec<Verdict> {

@@ -11,6 +11,7 @@ mod plot;
 mod report;
 mod scenario;
 mod text;
+mod value;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -55,7 +56,7 @@ pub struct Args {
     /// A TOML file, `-` for standard input, or the name of an example
     file: PathBuf,
     /// Run each of these windows in place of the file's, such as 1,10,100
-    #[arg(long, value_name = "WINDOWS", value_delimiter = ',')]
+    #[arg(long, value_name = "WINDOWS", value_delimiter = ',', value_parser = parse_window)]
     sweep: Vec<String>,
     /// Replace a key in every case, such as clients.workers=4
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_setting)]
@@ -69,6 +70,16 @@ pub struct Args {
     /// Print the file and run nothing, to start your own from an example
     #[arg(long, conflicts_with_all = ["sweep", "set", "html", "timeline"])]
     print: bool,
+}
+
+/// In `250,1,000` the last comma was meant to group thousands, and no window of 0 was asked for.
+fn parse_window(text: &str) -> Result<String> {
+    let text = text.trim();
+    ensure!(
+        !matches!(text.as_bytes(), [b'0', b'0'..=b'9', b'0'..=b'9']),
+        "a comma separates windows here, so write 1000 and not 1,000"
+    );
+    Ok(text.to_owned())
 }
 
 fn parse_setting(text: &str) -> Result<Setting> {
@@ -144,17 +155,13 @@ impl Args {
         }
         let sweep = (!self.sweep.is_empty()).then(|| Setting {
             key: "window".to_owned(),
-            values: self
-                .sweep
-                .iter()
-                .map(|window| window.trim().to_owned())
-                .collect(),
+            values: self.sweep.clone(),
             origin: "--sweep".to_owned(),
         });
         let mut scenarios = Vec::new();
         for mut settings in file::read_cases(&name, source)? {
             settings.extend(self.set.iter().chain(&sweep).cloned());
-            scenarios.push(Scenario::new(&name, settings)?);
+            scenarios.push(keys::read(&name, settings)?);
         }
         scenario::check_size(&scenarios)?;
         Ok(scenarios)

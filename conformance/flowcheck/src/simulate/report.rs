@@ -5,7 +5,6 @@ use std::time::Duration;
 use flow_conformance::sizing::Bytes;
 use serde::Serialize;
 
-use super::limits::Verdict;
 use crate::units::{show_number, show_size, show_time};
 
 #[derive(Debug, Serialize)]
@@ -33,6 +32,17 @@ pub struct Run {
     #[serde(flatten)]
     pub results: Results,
     pub limits: Vec<Verdict>,
+}
+
+/// Whether a run kept one of the file's limits.
+#[derive(Debug, Serialize)]
+pub struct Verdict {
+    pub key: &'static str,
+    pub limit: f64,
+    pub measured: f64,
+    pub kept: bool,
+    #[serde(skip)]
+    pub unit: Unit,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -71,6 +81,37 @@ pub struct Figures {
     pub peak_lag_s: f64,
     pub governed_by: Option<Gate>,
     pub shut_share: f64,
+    pub limited_by: Option<Bottleneck>,
+    pub limited_share: f64,
+}
+
+/// What sets the rate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Bottleneck {
+    Workers,
+    /// The workers are busy, waiting for a connection of the pool.
+    Database,
+    EmptyQueue,
+    /// Messages are queued and every gate is open, or publishers wait for the broker's CPU.
+    Broker,
+    /// The client has not started, has crashed or is connecting.
+    Downtime,
+    #[serde(untagged)]
+    Gate(Gate),
+}
+
+impl Bottleneck {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Workers => "workers",
+            Self::Database => "database",
+            Self::EmptyQueue => "empty queue",
+            Self::Broker => "broker",
+            Self::Downtime => "downtime",
+            Self::Gate(gate) => gate.name(),
+        }
+    }
 }
 
 /// One of the limits in series between the queue and a consumer.

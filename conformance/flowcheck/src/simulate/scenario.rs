@@ -8,20 +8,15 @@ use flow_conformance::governor::Policy;
 use flow_conformance::mapping::{System, Value};
 use flow_conformance::sizing::{Bytes, Rate};
 
-use super::file::Setting;
-use super::keys;
+use super::file::{Setting, check_runs};
 use super::limits::Limits;
+use super::value::{DAY, Nanos};
 use crate::output::Grouped;
 
-/// Virtual time, from the start of the run.
-pub type Nanos = u64;
-
-pub const DAY: Nanos = 86_400_000_000_000;
 pub const MAX_BACKLOG: u32 = 1_000_000;
 pub const MAX_CONSUMERS: u32 = 10_000;
 const MAX_MESSAGES: u64 = 5_000_000;
 const MAX_MESSAGES_IN_ALL: u64 = 50_000_000;
-const MAX_RUNS: usize = 64;
 
 /// Each field is the key of its name. `docs/simulate.md` says what they mean.
 #[derive(Debug)]
@@ -133,9 +128,8 @@ const ONLY: &[(&str, &[System])] = &[
 const MODELS: [System; 3] = [System::Kafka, System::Pulsar, System::Sqs];
 
 impl Scenario {
-    /// Reads settings in order, so that a later one replaces an earlier.
-    pub fn new(file: &str, settings: Vec<Setting>) -> Result<Self> {
-        let mut scenario = Self {
+    pub fn with_defaults(file: &str) -> Self {
+        Self {
             title: file.to_owned(),
             name: String::new(),
             system: System::Amqp091,
@@ -165,14 +159,15 @@ impl Scenario {
             policy: Policy::default(),
             limits: Limits::new(),
             settings: Vec::new(),
-        };
-        for setting in &settings {
-            keys::apply(&mut scenario, setting)?;
         }
-        scenario.settings = settings;
-        scenario.check_keys(file)?;
-        scenario.check_values()?;
-        Ok(scenario)
+    }
+
+    /// Checks the whole, once these settings have been applied.
+    pub fn checked(mut self, file: &str, settings: Vec<Setting>) -> Result<Self> {
+        self.settings = settings;
+        self.check_keys(file)?;
+        self.check_values()?;
+        Ok(self)
     }
 
     /// The setting of `key` that is in force.
@@ -293,14 +288,6 @@ impl Scenario {
         }
         Ok(())
     }
-}
-
-pub fn check_runs(runs: usize) -> Result<()> {
-    ensure!(
-        runs <= MAX_RUNS,
-        "the cases and windows make {runs} runs, and the limit is {MAX_RUNS}"
-    );
-    Ok(())
 }
 
 /// Refuses a file whose runs are too much together, before any of them starts.

@@ -2,8 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::limits::Verdict;
-use super::report::{Case, Figures, Report, Results, Run, Unit};
+use super::report::{Case, Figures, Report, Results, Run, Unit, Verdict};
 use crate::output::{BAD, Cell, Escaped, GOOD, Grouped, HEADING, Output, Table, WARN};
 
 /// More consumers than this are shown only in JSON.
@@ -78,7 +77,7 @@ impl Case {
             Some(_) => ("Consumer", "Share"),
             None => ("Window", "Top share"),
         };
-        [first, "Done", share, "Busy", "Rate", "Wait", "Held", "Memory", "Redelivered", "Lag", "Governed by"]
+        [first, "Done", share, "Busy", "Rate", "Wait", "Held", "Memory", "Redelivered", "Lag", "Limited by"]
     }
 
     /// One for each consumer, or in a sweep for each window.
@@ -153,10 +152,10 @@ impl Figures {
         let memory = self
             .peak_memory_bytes
             .map(|bytes| Unit::Bytes.show(bytes as f64));
-        let shut = Unit::Share.show(self.shut_share);
-        let gate = self
-            .governed_by
-            .map(|gate| format!("{} ({shut})", gate.name()));
+        let time = Unit::Share.show(self.limited_share);
+        let limit = self
+            .limited_by
+            .map(|limit| format!("{} ({time})", limit.name()));
         [
             label,
             Grouped(self.completed).to_string(),
@@ -168,7 +167,7 @@ impl Figures {
             memory.unwrap_or("-".to_owned()),
             Grouped(self.redeliveries).to_string(),
             Unit::Seconds.show(self.peak_lag_s),
-            gate.unwrap_or("none".to_owned()),
+            limit.unwrap_or("-".to_owned()),
         ]
     }
 }

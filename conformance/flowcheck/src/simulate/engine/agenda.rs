@@ -3,8 +3,19 @@
 use std::cmp::{Ordering, Reverse};
 use std::collections::{BinaryHeap, VecDeque};
 
-use super::link::Held;
-use crate::simulate::scenario::Nanos;
+use flow_conformance::window::DeliveryId;
+
+use crate::simulate::value::Nanos;
+
+/// A message's place in the order of publishing, from 0.
+pub type Message = usize;
+
+/// A message at the client.
+#[derive(Clone, Copy, Debug)]
+pub struct Held {
+    pub message: Message,
+    pub id: DeliveryId,
+}
 
 /// A consumer in one life of its client. What was meant for an earlier life is dropped.
 #[derive(Clone, Copy, Debug)]

@@ -1,42 +1,14 @@
 //! The broker: it queues messages, and deals them out in turn to the consumers that have room.
 
-use std::collections::VecDeque;
-
 use anyhow::Result;
 use flow_conformance::Window;
 use flow_conformance::window::Outcome;
 
-use super::agenda::Event;
+use super::agenda::{Event, Message};
 use super::cpu::Task;
-use super::link::Message;
-use super::{Engine, Record, nanos, seconds};
+use super::world::{Engine, Record};
 use crate::simulate::report::Gate;
-use crate::simulate::scenario::Nanos;
-
-/// Messages, and the consumers that take them. Kafka has one lane for each consumer's partitions,
-/// and the other systems one for all.
-#[derive(Default)]
-pub struct Lane {
-    messages: VecDeque<Message>,
-    /// Consumers that had room when last looked at, next in turn first.
-    ready: VecDeque<usize>,
-    /// A clock that runs only while there are messages, which is when a shut gate holds some back.
-    clock: Nanos,
-    clock_read: Nanos,
-}
-
-impl Lane {
-    fn read_clock(&mut self, now: Nanos) -> Nanos {
-        let passed = now - std::mem::replace(&mut self.clock_read, now);
-        self.clock += if self.messages.is_empty() { 0 } else { passed };
-        self.clock
-    }
-
-    fn messages_mut(&mut self, now: Nanos) -> &mut VecDeque<Message> {
-        self.read_clock(now);
-        &mut self.messages
-    }
-}
+use crate::simulate::value::nanos;
 
 impl Engine<'_> {
     pub(super) fn on_offer(&mut self) -> Result<()> {
@@ -124,7 +96,7 @@ impl Engine<'_> {
     /// Notes what now keeps a consumer from its messages, or puts it in line for them.
     pub(super) fn review(&mut self, index: usize) {
         let gate = self.gate(index);
-        self.account_for_gate(index);
+        self.account_for_time(index);
         let (lane, consumer) = (index % self.lanes.len(), &mut self.consumers[index]);
         // A window is not to blame for the handshake, unless it never opens.
         consumer.has_opened |= gate != Some(Gate::Window);
@@ -134,16 +106,6 @@ impl Engine<'_> {
         } else if gate.is_none() && !std::mem::replace(&mut consumer.is_ready, true) {
             self.lanes[lane].ready.push_back(index);
         }
-    }
-
-    pub(super) fn account_for_gate(&mut self, consumer: usize) {
-        let lane = consumer % self.lanes.len();
-        let clock = self.lanes[lane].read_clock(self.agenda.now);
-        let consumer = &mut self.consumers[consumer];
-        if let Some(gate) = consumer.shut {
-            consumer.tally.shut_s[gate as usize] += seconds(clock - consumer.shut_since);
-        }
-        consumer.shut_since = clock;
     }
 
     pub(super) fn dispatch(&mut self, lane: usize) -> Result<()> {

@@ -10,7 +10,8 @@ use amqp091_qos::{
 };
 use anyhow::Result;
 
-use super::link::{Message, take};
+use super::agenda::Message;
+use super::link::take;
 
 pub struct Channel {
     machine: Sender<Growable, Growable>,

@@ -1,6 +1,5 @@
 //! The clients: processes whose consumers hold messages, work on them, pause and crash.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,66 +9,10 @@ use flow_conformance::window::Outcome;
 
 use super::agenda::{Event, Job};
 use super::channel::Channel;
-use super::link::{self, Held, Link};
-use super::tally::Tally;
 use super::work::RecentLatency;
-use super::{Engine, seconds};
-use crate::simulate::report::Gate;
-use crate::simulate::scenario::{Nanos, Scenario};
-
-/// One process with one connection.
-#[derive(Default)]
-pub struct Client {
-    /// How many times it has crashed.
-    pub life: u64,
-    pub is_up: bool,
-    pub is_paused: bool,
-    held: u64,
-    governor: Option<(Governor, RecentLatency)>,
-    // The broker's side of its connection.
-    pub channel: Option<Channel>,
-    pub unsettled: u32,
-    pub last_served: usize,
-}
-
-/// One subscription, with its own window and workers.
-pub struct Consumer {
-    pub client: usize,
-    pub link: Box<dyn Link>,
-    pub tally: Tally,
-    /// Messages that have arrived and are not started.
-    buffer: VecDeque<Held>,
-    busy: u32,
-    busy_since: Nanos,
-    // As the broker sees it.
-    pub is_ready: bool,
-    pub has_opened: bool,
-    pub shut: Option<Gate>,
-    /// By its lane's clock.
-    pub shut_since: Nanos,
-}
-
-impl Consumer {
-    pub fn new(scenario: &Scenario, index: usize) -> Self {
-        Self {
-            client: index / scenario.clients.consumers,
-            link: link::new(scenario),
-            tally: Tally::default(),
-            buffer: VecDeque::new(),
-            busy: 0,
-            busy_since: 0,
-            is_ready: false,
-            has_opened: false,
-            shut: None,
-            shut_since: 0,
-        }
-    }
-
-    pub fn set_busy(&mut self, now: Nanos, busy: u32) {
-        self.tally.busy_s += f64::from(self.busy) * seconds(now - self.busy_since);
-        (self.busy, self.busy_since) = (busy, now);
-    }
-}
+use super::world::{Client, Consumer, Engine};
+use crate::simulate::scenario::Scenario;
+use crate::simulate::value::Nanos;
 
 impl Engine<'_> {
     pub(super) fn join(&mut self, client: usize) -> Result<()> {
@@ -120,7 +63,7 @@ impl Engine<'_> {
             .after(self.scenario.clients.restart_after, Event::Join { client });
         for consumer in self.consumers_of(client) {
             self.consumers[consumer].buffer.clear();
-            self.consumers[consumer].set_busy(self.agenda.now, 0);
+            self.set_busy(consumer, 0);
             self.take_back(consumer);
         }
         self.dispatch(0)
@@ -157,8 +100,8 @@ impl Engine<'_> {
         self.records[message].is_worked_on = !failed;
         let (link, port) = self.link(index);
         let is_settled = link.settle(job.held, outcome, port)?;
+        self.set_busy(index, self.consumers[index].busy - 1);
         let consumer = &mut self.consumers[index];
-        consumer.set_busy(now, consumer.busy - 1);
         let client = &mut self.clients[consumer.client];
         if is_settled {
             client.held -= 1;
@@ -193,9 +136,9 @@ impl Engine<'_> {
             && !self.clients[client].is_paused
             && self.consult_governor(client)
         {
+            self.set_busy(index, self.consumers[index].busy + 1);
             let (consumer, record) = (&mut self.consumers[index], &mut self.records[held.message]);
             consumer.buffer.pop_front();
-            consumer.set_busy(now, consumer.busy + 1);
             self.results.repeated += u64::from(std::mem::replace(&mut record.is_worked_on, true));
             if !std::mem::replace(&mut record.was_started, true) {
                 consumer.tally.add_wait(now - record.accepted);

@@ -2,8 +2,8 @@
 //!
 //! The bias follows `rabbit_amqqueue_process.erl`, and the rates `rabbit_variable_queue.erl`.
 
-use super::seconds;
-use crate::simulate::scenario::{Bias, Broker, Nanos};
+use crate::simulate::scenario::{Bias, Broker};
+use crate::simulate::value::{Nanos, seconds};
 
 const HALF_LIFE_S: f64 = 5.0;
 /// The rates are brought up to date after more than this many messages.

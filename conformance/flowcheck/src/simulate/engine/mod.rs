@@ -6,113 +6,30 @@ mod channel;
 mod client;
 mod cpu;
 mod link;
+mod machines;
 mod model;
 mod tally;
 mod work;
-
-use std::ops::Range;
-use std::time::Duration;
+mod world;
 
 use anyhow::{Result, ensure};
-use flow_conformance::window::Outcome;
-use flow_conformance::{System, Window};
+use flow_conformance::Window;
 
-use super::report::{Gate, Results, Sample, Unit};
-use super::scenario::{Nanos, Scenario};
+use super::report::{Bottleneck, Gate, Results, Sample, Unit};
+use super::scenario::Scenario;
+use super::value::{Nanos, seconds};
 use crate::output::Grouped;
-use agenda::{Agenda, Event, Who};
-use broker::Lane;
-use client::{Client, Consumer};
-use cpu::Cpu;
-use link::{Link, Message, Port};
-use tally::{Tally, Timeline, ratio};
-use work::Work;
+use agenda::Event;
+use link::Port;
+use tally::{Tally, ratio};
+use world::Engine;
 
 pub fn run(scenario: &Scenario, window: Window) -> Result<Results> {
     // A message takes about five events. Only retries, crashes and polls without end take more.
     Engine::new(scenario, window).run(20_000_000 + 50 * scenario.messages())
 }
 
-/// What is known of one message.
-#[derive(Default)]
-struct Record {
-    accepted: Nanos,
-    failures: u32,
-    was_started: bool,
-    /// Its last job did not fail, so another would repeat the work.
-    is_worked_on: bool,
-    has_ended: bool,
-}
-
-/// The whole world of a run. Its methods are in [`broker`] and [`client`], by whose move it is.
-struct Engine<'a> {
-    scenario: &'a Scenario,
-    window: Window,
-    messages: u64,
-    /// Nanoseconds between two offers.
-    gap: f64,
-    partitions: Option<usize>,
-
-    agenda: Agenda,
-    records: Vec<Record>,
-    lanes: Vec<Lane>,
-    cpu: Option<Cpu>,
-    clients: Vec<Client>,
-    consumers: Vec<Consumer>,
-    work: Work<'a>,
-    /// Kept between frames only to save allocating it.
-    settled: Vec<(Message, Outcome)>,
-
-    queued: u64,
-    completed: u64,
-    /// How many clients are paused.
-    paused: u32,
-    peak_held: u64,
-    waits: Vec<Nanos>,
-    saturated: Nanos,
-    paused_s: f64,
-    timeline: Timeline,
-    results: Results,
-}
-
-impl<'a> Engine<'a> {
-    fn new(scenario: &'a Scenario, window: Window) -> Self {
-        const LONG: Duration = Duration::from_secs(86_400 * 1000);
-        let gap = |rate: flow_conformance::sizing::Rate| {
-            LONG.as_nanos() as f64 / rate.during(LONG) as f64
-        };
-        let is_kafka = scenario.runs_on() == System::Kafka;
-        let lanes = if is_kafka { scenario.consumers() } else { 1 };
-        Self {
-            scenario,
-            window,
-            messages: scenario.messages(),
-            gap: scenario.queue.rate.map_or(0.0, gap),
-            partitions: is_kafka.then(|| scenario.queue.partitions.unwrap_or(1)),
-            agenda: Agenda::new(scenario.round_trip),
-            records: Vec::new(),
-            lanes: (0..lanes).map(|_| Lane::default()).collect(),
-            cpu: scenario.broker.cpu.map(|_| Cpu::default()),
-            clients: (0..scenario.clients.count)
-                .map(|_| Client::default())
-                .collect(),
-            consumers: (0..scenario.consumers())
-                .map(|index| Consumer::new(scenario, index))
-                .collect(),
-            work: Work::new(scenario),
-            settled: Vec::new(),
-            queued: 0,
-            completed: 0,
-            paused: 0,
-            peak_held: 0,
-            waits: Vec::new(),
-            saturated: 0,
-            paused_s: 0.0,
-            timeline: Timeline::new(),
-            results: Results::default(),
-        }
-    }
-
+impl Engine<'_> {
     fn run(mut self, most_events: u64) -> Result<Results> {
         let Scenario {
             queue,
@@ -225,20 +142,30 @@ impl<'a> Engine<'a> {
         all.peak_held = self.peak_held;
         let oldest = self.records.iter().find(|record| !record.has_ended);
         all.peak_lag = oldest.map_or(0, |record| now - record.accepted);
+        // Only a broker that is short of CPU leaves messages with their publishers.
+        let turned_away = ratio(self.records.len() as f64, self.results.offered as f64) < 0.9;
         for consumer in 0..self.consumers.len() {
-            self.account_for_gate(consumer);
-            self.consumers[consumer].set_busy(now, 0);
+            self.set_busy(consumer, 0);
             if self
                 .partitions
                 .is_some_and(|partitions| consumer >= partitions)
             {
-                self.consumers[consumer].tally.shut_s[Gate::Partitions as usize] = seconds(now);
+                let tally = &mut self.consumers[consumer].tally;
+                tally.shut_s[Gate::Partitions as usize] = seconds(now);
+                tally
+                    .idle
+                    .blame_empty_queue_on(Bottleneck::Gate(Gate::Partitions));
+            }
+            if turned_away {
+                let tally = &mut self.consumers[consumer].tally;
+                tally.idle.blame_empty_queue_on(Bottleneck::Broker);
             }
             all.merge(&self.consumers[consumer].tally);
         }
         let (elapsed_s, accepted) = (seconds(now), self.records.len() as u64);
         let figures = |tally: &Tally, consumers| {
-            tally.figures(scenario, consumers, elapsed_s, self.completed)
+            let saturated_s = seconds(self.saturated);
+            tally.figures(scenario, consumers, elapsed_s, self.completed, saturated_s)
         };
         let paused_share = ratio(self.paused_s, elapsed_s * self.clients.len() as f64);
         Results {
@@ -258,58 +185,18 @@ impl<'a> Engine<'a> {
             ..self.results
         }
     }
-
-    fn consumers_of(&self, client: usize) -> Range<usize> {
-        let each = self.scenario.clients.consumers;
-        client * each..(client + 1) * each
-    }
-
-    fn who(&self, consumer: usize) -> Who {
-        Who {
-            consumer,
-            life: self.clients[self.consumers[consumer].client].life,
-        }
-    }
-
-    fn is_alive(&self, who: Who) -> bool {
-        self.who(who.consumer).life == who.life
-    }
-
-    fn link(&mut self, consumer: usize) -> (&mut dyn Link, Port<'_>) {
-        let who = self.who(consumer);
-        (
-            &mut *self.consumers[consumer].link,
-            Port {
-                agenda: &mut self.agenda,
-                who,
-            },
-        )
-    }
-}
-
-fn seconds(time: Nanos) -> f64 {
-    time as f64 / 1e9
-}
-
-#[expect(
-    clippy::cast_possible_truncation,
-    clippy::cast_sign_loss,
-    reason = "it saturates"
-)]
-fn nanos(time: f64) -> Nanos {
-    (time + 0.5) as Nanos
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::simulate::file::read_cases;
+    use crate::simulate::{file::read_cases, keys};
 
     #[test]
     fn a_run_that_would_never_end_is_given_up() {
         let text =
             "protocol = 'amqp091'\nqueue.backlog = 1\nwork = { time = '1ns', failures = '100%' }";
-        let scenario = Scenario::new("file", read_cases("file", text).unwrap().concat()).unwrap();
+        let scenario = keys::read("file", read_cases("file", text).unwrap().concat()).unwrap();
         let error = Engine::new(&scenario, Window::Unlimited)
             .run(1000)
             .unwrap_err();

@@ -9,11 +9,10 @@ use anyhow::{Context, Result};
 use flow_conformance::window::{DeliveryId, Outcome};
 use flow_conformance::{System, Window};
 
-use super::agenda::Event;
-use super::link::{Held, Link, Message, Port, take};
-use super::seconds;
+use super::agenda::{Event, Held, Message};
+use super::link::{Link, Port, take};
 use crate::simulate::report::Requests;
-use crate::simulate::scenario::Nanos;
+use crate::simulate::value::{Nanos, seconds};
 
 enum ToBroker {
     Ask(u32),

@@ -1,8 +1,32 @@
 //! What is counted during a run, and the figures that follow from it.
 
-use super::seconds;
-use crate::simulate::report::{Figures, Gate, Sample};
-use crate::simulate::scenario::{Nanos, Scenario};
+use crate::simulate::report::{Bottleneck, Figures, Gate, Sample};
+use crate::simulate::scenario::Scenario;
+use crate::simulate::value::{Nanos, seconds};
+
+/// Workers that are busy for this much of their time set the rate themselves.
+const FULLY_BUSY: f64 = 0.9;
+
+/// Seconds for which workers had no job, by what kept it from them.
+#[derive(Clone, Default)]
+pub struct Idle(Vec<(Bottleneck, f64)>);
+
+impl Idle {
+    pub fn add(&mut self, cause: Bottleneck, seconds: f64) {
+        if seconds > 0.0 {
+            match self.0.iter_mut().find(|(known, _)| *known == cause) {
+                Some((_, sum)) => *sum += seconds,
+                None => self.0.push((cause, seconds)),
+            }
+        }
+    }
+
+    pub fn blame_empty_queue_on(&mut self, cause: Bottleneck) {
+        let empty = self.0.extract_if(.., |(c, _)| *c == Bottleneck::EmptyQueue);
+        let seconds = empty.map(|(_, seconds)| seconds).sum();
+        self.add(cause, seconds);
+    }
+}
 
 /// The counts of one consumer, or the sum of several.
 #[derive(Clone, Default)]
@@ -15,6 +39,7 @@ pub struct Tally {
     pub busy_s: f64,
     /// How long each [`Gate`] was shut while messages were queued.
     pub shut_s: [f64; Gate::ALL.len()],
+    pub idle: Idle,
     waits: u64,
     waited_s: f64,
     max_wait: Nanos,
@@ -36,6 +61,9 @@ impl Tally {
         for (sum, shut) in self.shut_s.iter_mut().zip(other.shut_s) {
             *sum += shut;
         }
+        for &(cause, seconds) in &other.idle.0 {
+            self.idle.add(cause, seconds);
+        }
         self.waits += other.waits;
         self.waited_s += other.waited_s;
         self.max_wait = self.max_wait.max(other.max_wait);
@@ -48,6 +76,7 @@ impl Tally {
         consumers: usize,
         elapsed_s: f64,
         completed: u64,
+        saturated_s: f64,
     ) -> Figures {
         let consumer_s = consumers as f64 * elapsed_s;
         let shut = Gate::ALL
@@ -55,13 +84,22 @@ impl Tally {
             .zip(self.shut_s)
             .filter(|&(_, time)| time > 0.0);
         let longest = shut.max_by(|a, b| a.1.total_cmp(&b.1));
+        let worker_s = consumer_s * f64::from(scenario.clients.workers);
+        let utilisation = ratio(self.busy_s, worker_s);
+        let limit = if ratio(saturated_s, elapsed_s) > 0.5 {
+            Some((Bottleneck::Database, ratio(saturated_s, elapsed_s)))
+        } else if utilisation >= FULLY_BUSY {
+            Some((Bottleneck::Workers, utilisation))
+        } else {
+            let longest = self.idle.0.iter().max_by(|a, b| a.1.total_cmp(&b.1));
+            longest.map(|&(cause, idle_s)| (cause, ratio(idle_s, worker_s)))
+        };
         Figures {
+            limited_by: limit.map(|(cause, _)| cause),
+            limited_share: limit.map_or(0.0, |(_, share)| share),
             completed: self.completed,
             share: ratio(self.completed as f64, completed as f64),
-            utilisation: ratio(
-                self.busy_s,
-                consumer_s * f64::from(scenario.clients.workers),
-            ),
+            utilisation,
             throughput: ratio(self.completed as f64, elapsed_s),
             mean_wait_s: ratio(self.waited_s, self.waits as f64),
             max_wait_s: seconds(self.max_wait),

@@ -6,8 +6,8 @@ use std::f64::consts::TAU;
 use flow_conformance::governor::PoolUse;
 
 use super::agenda::{Agenda, Event, Job};
-use super::nanos;
-use crate::simulate::scenario::{Nanos, Scenario};
+use crate::simulate::scenario::Scenario;
+use crate::simulate::value::{Nanos, nanos};
 use crate::units::MILLION;
 
 /// The standard normal distribution's 99th percentile.

@@ -210,3 +210,30 @@ fn at_5000_a_pod_pods_die_and_work_is_repeated() {
     assert!(number(wide, "crashes") > 0.0 && number(wide, "repeated") > 0.0);
     assert_eq!(status, 1);
 }
+
+#[test]
+fn the_limit_that_is_named_is_the_one_that_sets_the_rate() {
+    let limit = |run: &Value| run["limited_by"].as_str().unwrap().to_owned();
+    // A round trip and a job take 5 ms each, so a window of 1 idles its worker half of the time.
+    for runs in cases("round-trip") {
+        let limits = Vec::from_iter(runs.iter().map(limit));
+        assert_eq!(limits[0], "window");
+        assert_eq!(limits[1..], ["workers"; 4]);
+        assert!((number(&runs[0], "limited_share") - 0.5).abs() < 0.01);
+    }
+    for (arguments, expected) in [
+        ("egress-buffer --sweep 1000", "egress_buffer"),
+        ("shared-channel", "channel_limit"),
+        ("kafka", "partitions"),
+        ("consumer-bias", "broker"),
+        // 20 jobs a second are offered, and the worker is busy for 60% of the time.
+        ("slow-message", "empty_queue"),
+        ("crash --set clients.restart_after=60s", "downtime"),
+        (
+            "crash --sweep 50 --set clients.workers=8 --set database.pool=2",
+            "database",
+        ),
+    ] {
+        assert_eq!(limit(&cases(arguments)[0][0]), expected, "{arguments}");
+    }
+}

@@ -100,3 +100,11 @@ fn names_stay_text_in_the_terminal_and_the_page() {
     assert!(page.contains("<svg") && page.contains("&lt;script&gt;"));
     assert!(!page.contains("<script") && !page.contains("<img"));
 }
+
+#[test]
+fn a_thousands_comma_in_a_sweep_is_no_window_of_zero() {
+    let run = simulate(PLAIN, &["--sweep", "250,1,000"]);
+    assert_eq!((run.status, &*run.stdout), (2, ""));
+    assert!(run.stderr.contains("write 1000"), "{}", run.stderr);
+    assert_eq!(simulate(PLAIN, &["--sweep", "250,1,100"]).status, 0);
+}
