@@ -33,15 +33,10 @@ pub fn read_bytes(path: &Path, limit_mib: u32) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Reads text as editors save it: UTF-8, UTF-16 with a byte order mark, or else Windows-1252.
-/// Every line ending becomes `\n`.
+/// Reads UTF-8, or UTF-16 with a byte order mark. Every line ending becomes `\n`.
 pub fn read_text(path: &Path, limit_mib: u32) -> Result<String> {
     let bytes = read_bytes(path, limit_mib)?;
-    let unmarked = match std::str::from_utf8(&bytes) {
-        Ok(_) => encoding_rs::UTF_8,
-        Err(_) => encoding_rs::WINDOWS_1252,
-    };
-    let (text, ..) = unmarked.decode(&bytes);
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     ensure!(
         !text.contains('\0'),
         "{} is not text; save it as UTF-8 text",

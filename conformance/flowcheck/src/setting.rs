@@ -3,6 +3,8 @@
 use anyhow::{Result, anyhow, bail};
 use flow_conformance::mapping::{System, Value};
 
+use crate::units::ungroup;
+
 /// Reads `absent` or a whole number. Commas may group thousands.
 pub fn parse_value(text: &str) -> Result<Value> {
     if text.eq_ignore_ascii_case("absent") {
@@ -12,7 +14,10 @@ pub fn parse_value(text: &str) -> Result<Value> {
     let unsigned = text.strip_prefix(['-', '+']).unwrap_or(&text);
     let (digits, radix) = match unsigned.strip_prefix("0x").or(unsigned.strip_prefix("0X")) {
         Some(hex) => (hex.to_owned(), 16),
-        None => (ungroup(without_zero_fraction(unsigned)), 10),
+        None => (
+            ungroup(without_zero_fraction(unsigned)).unwrap_or_default(),
+            10,
+        ),
     };
     if digits.is_empty() || !digits.chars().all(|c| c.is_digit(radix)) {
         bail!("expected `absent` or a whole number in plain digits, such as 65535");
@@ -31,23 +36,6 @@ fn without_zero_fraction(number: &str) -> &str {
     match number.rsplit_once(['.', ',']) {
         Some((whole, "0" | "00")) => whole,
         _ => number,
-    }
-}
-
-/// Removes marks between groups of three digits. A lone point could be a decimal one, so it stays.
-fn ungroup(number: &str) -> String {
-    let is_mark = |c: char| matches!(c, ',' | '.' | '_' | '\'' | '\u{2019}') || c.is_whitespace();
-    let groups: Vec<_> = number.split(is_mark).collect();
-    let lone_point = number.matches('.').count() == 1;
-    match groups.split_first() {
-        Some((first, rest))
-            if !lone_point
-                && (1..=3).contains(&first.len())
-                && rest.iter().all(|group| group.len() == 3) =>
-        {
-            groups.concat()
-        }
-        _ => number.to_owned(),
     }
 }
 
@@ -104,7 +92,7 @@ mod tests {
     #[test]
     fn refuses_what_could_be_two_numbers_or_none() {
         for text in [
-            "", "-", "--1", "1.000", "1.5", "1,5", "2.15E+09", "1 2", "0x", "none",
+            "", "-", "--1", "1.000", "1.5", "1,5", "0,500", "2.15E+09", "1 2", "0x", "none",
         ] {
             assert!(parse_value(text).is_err(), "{text}");
         }

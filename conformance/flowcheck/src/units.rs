@@ -81,14 +81,16 @@ pub fn parse_percent(text: &str) -> Result<u32> {
 /// A decimal number times its unit, in integers throughout and rounded up.
 fn quantity(text: &str, units: &[(&[&str], u64)], expected: &str) -> Result<u64> {
     let text = text.trim();
+    ensure!(
+        !text.contains('\u{fffd}'),
+        "this is not UTF-8; save the file as UTF-8"
+    );
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let (whole, fraction) = number.trim().split_once('.').unwrap_or((number.trim(), ""));
-    let mut groups = whole.split(',');
-    let leading_zero = groups.next().is_some_and(|first| first.starts_with('0'));
-    if groups.any(|group| leading_zero || group.len() != 3) {
-        bail!("a comma only groups thousands; write decimals with a point, as in 3.2");
-    }
-    let digits = whole.replace([',', '_'], "") + fraction;
+    let whole = ungroup(whole);
+    let digits = whole
+        .context("a comma only groups thousands; write decimals with a point, as in 3.2")?
+        + fraction;
     let numeric = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
     let bare_zero = unit.is_empty() && digits == "0";
     let scale = lookup(unit, units).or(bare_zero.then_some(1));
@@ -101,6 +103,21 @@ fn quantity(text: &str, units: &[(&[&str], u64)], expected: &str) -> Result<u64>
         scaled.div_ceil(divisor).try_into().ok()
     };
     exact().context("the number is too large")
+}
+
+/// Removes the marks between thousands, and underscores anywhere. `None` if a mark could be a
+/// decimal one, as in `1,5`, `0,500` or `1.000`.
+///
+/// A spreadsheet's no-break space arrives as U+FFFD from a file that is not UTF-8.
+pub fn ungroup(whole: &str) -> Option<String> {
+    let is_mark = |c: char| ",.'\u{2019}\u{fffd}".contains(c) || c.is_whitespace();
+    let whole = whole.replace('_', "");
+    let mut groups = whole.split(is_mark);
+    let first = groups.next()?;
+    let may_lead = (1..=3).contains(&first.len()) && !first.starts_with('0');
+    let lone_point = whole.matches('.').count() == 1;
+    let grouped = groups.all(|group| may_lead && !lone_point && group.len() == 3);
+    grouped.then(|| whole.replace(is_mark, ""))
 }
 
 fn lookup(unit: &str, units: &[(&[&str], u64)]) -> Option<u64> {

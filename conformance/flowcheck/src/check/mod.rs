@@ -2,19 +2,21 @@
 
 mod own;
 mod table;
+mod verdicts;
 
 use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anstyle::Style;
 use anyhow::Result;
-use flow_conformance::check::{Answer, Report, Row, Verdict};
-use serde_json::{Value as Json, json};
+use flow_conformance::check::Report;
+use serde::Serialize;
+use serde_json::Value as Json;
 
-use crate::output::{BAD, Cell, GOOD, Grouped, Output, Status, Table, WARN};
+use crate::output::{Cell, GOOD, Output, Status, Streamed, Table};
 use crate::{input, setting};
 pub use own::LANDMARKS;
+use verdicts::{label, row_json, style, summary, summary_json};
 
 const TABLE_LIMIT_MIB: u32 = 16;
 
@@ -28,6 +30,13 @@ pub struct Args {
     /// `flowcheck map --help` lists the systems.
     #[arg(long, value_name = "FILE")]
     table: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Checked<Rows> {
+    rows: Rows,
+    summary: Json,
+    notes: Vec<String>,
 }
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
@@ -57,8 +66,11 @@ fn check_table(path: &Path, out: &mut Output) -> Result<Report> {
             row["line"] = line.number.into();
             row
         });
-        let rows: Vec<_> = rows.collect();
-        out.write_json(&json!({ "rows": rows, "summary": summary_json(&report), "notes": notes }))?;
+        out.write_json(&Checked {
+            rows: Streamed::new(rows),
+            summary: summary_json(&report),
+            notes,
+        })?;
         return Ok(report);
     }
 
@@ -86,58 +98,4 @@ fn check_table(path: &Path, out: &mut Output) -> Result<Report> {
         summary(&report)
     )?;
     Ok(report)
-}
-
-fn label(row: &Row) -> String {
-    let warning = if row.is_warning() { " (warning)" } else { "" };
-    format!("{}{warning}", row.verdict)
-}
-
-fn style(row: &Row) -> Style {
-    match (row.verdict.passes(), row.is_warning()) {
-        (false, _) => BAD,
-        (true, true) => WARN,
-        (true, false) => GOOD,
-    }
-}
-
-fn summary(report: &Report) -> String {
-    let counts = Verdict::ALL.map(|verdict| (verdict, report.count(verdict)));
-    let counts = counts.iter().filter(|(_, count)| *count > 0);
-    let counts: Vec<_> = counts
-        .map(|(verdict, n)| format!("{} {verdict}", Grouped(*n)))
-        .collect();
-    let (word, style) = match (report.failures(), report.warnings()) {
-        (0, 0) => ("Passed", GOOD),
-        (0, _) => ("Passed with warnings", WARN),
-        _ => ("Failed", BAD),
-    };
-    format!("{style}{word}{style:#}: {}.", counts.join(", "))
-}
-
-fn row_json(row: &Row) -> Json {
-    json!({
-        "from": row.from.name(),
-        "value": setting::to_json(row.value),
-        "to": row.to.name(),
-        "mapped": match row.answer {
-            Answer::Set(value) => setting::to_json(value),
-            Answer::Refuse => row.answer.to_string().into(),
-        },
-        "verdict": row.verdict.to_string(),
-        "warning": row.is_warning(),
-        "message": row.to_string(),
-    })
-}
-
-fn summary_json(report: &Report) -> Json {
-    let mut summary = json!({
-        "checked": report.total(),
-        "failures": report.failures(),
-        "warnings": report.warnings(),
-    });
-    for verdict in Verdict::ALL {
-        summary[verdict.to_string()] = report.count(verdict).into();
-    }
-    summary
 }

@@ -7,7 +7,7 @@ use flow_conformance::check::{self, Answer, Report, Row};
 use flow_conformance::mapping::{self, Mapped, System, Value, ValueError};
 use serde_json::json;
 
-use super::{row_json, style, summary, summary_json};
+use super::verdicts::{row_json, style, summary, summary_json};
 use crate::output::{BAD, Cell, Grouped, HEADING, Output, Table};
 
 const ZERO: Value = Value::Number(0);

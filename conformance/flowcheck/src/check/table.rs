@@ -19,6 +19,7 @@ pub struct Line {
 
 /// Judges every row. If any cannot be read, the error names each such line.
 pub fn judge(text: &str) -> Result<Vec<Line>> {
+    let text = &format!("{}\n", text.trim_end());
     let layout = DELIMITERS
         .into_iter()
         .find_map(|delimiter| Layout::find(text, delimiter));
@@ -26,8 +27,7 @@ pub fn judge(text: &str) -> Result<Vec<Line>> {
     for name in COLUMNS {
         let count = layout
             .header
-            .cells
-            .iter()
+            .cells()
             .filter(|cell| cell.eq_ignore_ascii_case(name))
             .count();
         ensure!(
@@ -61,51 +61,46 @@ pub fn judge(text: &str) -> Result<Vec<Line>> {
 
 struct Record {
     line: u64,
-    cells: Vec<String>,
+    cells: csv::StringRecord,
     /// Whether a quote opens and is never closed, which takes in all later lines.
     unclosed: bool,
 }
 
+impl Record {
+    fn cells(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.cells.iter().map(clean)
+    }
+}
+
+/// `text` ends with a line break.
 fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Record> {
-    // The text holds no NUL, so a cell that has this last line in it and more began before it.
-    let marked = std::io::Read::chain(text.as_bytes(), &b"\n\0"[..]);
-    let mut reader = csv::ReaderBuilder::new();
-    reader
+    let mut records = csv::ReaderBuilder::new()
         .delimiter(delimiter)
         .has_headers(false)
         .flexible(true)
-        .comment(Some(b'#'));
-    let mut counted = (0, 1);
-    // Text in memory, read flexibly, gives no error.
-    let records = reader.from_reader(marked).into_records().flatten();
-    records
-        .filter(|record| record.as_slice() != "\0")
-        .map(move |record| {
-            let start = record.position().map_or(0, csv::Position::byte);
-            Record {
-                line: line_of(text, usize::try_from(start).unwrap_or(0), &mut counted),
-                cells: record.iter().map(clean).collect(),
-                unclosed: record.as_slice().ends_with('\0'),
-            }
+        .comment(Some(b'#'))
+        .from_reader(text.as_bytes())
+        .into_records();
+    std::iter::from_fn(move || {
+        // Text in memory, read flexibly, gives no error.
+        let cells = records.next()?.ok()?;
+        let (end, content) = (records.reader().position(), cells.as_slice());
+        // The last line break is within a cell only if that cell's quote is still open.
+        let unclosed =
+            end.byte() == text.len() as u64 && content.ends_with('\n') && !text.ends_with("\n\"\n");
+        let line = end.line() - content.matches('\n').count() as u64 - u64::from(!unclosed);
+        Some(Record {
+            line,
+            cells,
+            unclosed,
         })
+    })
 }
 
-/// The line on which the record read from `start` begins, past any blank lines and comments.
-/// `counted` holds the offset and line of the previous call.
-fn line_of(text: &str, start: usize, counted: &mut (usize, u64)) -> u64 {
-    let between = text.get(counted.0..start).unwrap_or_default();
-    *counted = (start, counted.1 + between.matches('\n').count() as u64);
-    let rest = text.get(start..).unwrap_or_default().lines();
-    counted.1
-        + rest
-            .take_while(|line| line.is_empty() || line.starts_with('#'))
-            .count() as u64
-}
-
-fn clean(cell: &str) -> String {
-    let padding =
-        |c: char| c.is_whitespace() || "\"'`\u{201c}\u{201d}\u{200b}\u{feff}\u{1a}".contains(c);
-    cell.trim_matches(padding).to_owned()
+fn clean(cell: &str) -> &str {
+    cell.trim_matches(|c: char| {
+        c.is_whitespace() || "\"'`\u{201c}\u{201d}\u{200b}\u{feff}\u{1a}".contains(c)
+    })
 }
 
 struct Layout {
@@ -113,6 +108,8 @@ struct Layout {
     header: Record,
     /// Where each of [`COLUMNS`] is.
     positions: [usize; 4],
+    /// How many the header has, up to the last with a name.
+    columns: usize,
 }
 
 impl Layout {
@@ -120,14 +117,15 @@ impl Layout {
         records(text, delimiter).find_map(|header| {
             let position = |name| {
                 header
-                    .cells
-                    .iter()
+                    .cells()
                     .position(|cell| cell.eq_ignore_ascii_case(name))
             };
             let [from, value, to, mapped] = COLUMNS.map(position);
             let positions = [from?, value?, to?, mapped?];
+            let unnamed = header.cells().rev().take_while(|cell| cell.is_empty());
             Some(Self {
                 delimiter,
+                columns: header.cells.len() - unnamed.count(),
                 header,
                 positions,
             })
@@ -136,7 +134,7 @@ impl Layout {
 
     fn cells<'r>(&self, record: &'r Record) -> [&'r str; 4] {
         self.positions
-            .map(|position| record.cells.get(position).map_or("", String::as_str))
+            .map(|position| record.cells.get(position).map_or("", clean))
     }
 
     /// False for titles above the header, the header and its repeats, blank rows and rules.
@@ -153,22 +151,16 @@ impl Layout {
             .iter()
             .all(|cell| cell.trim_matches(['-', ':']).is_empty());
         let is_comment = record
-            .cells
-            .first()
+            .cells()
+            .next()
             .is_some_and(|cell| cell.starts_with('#'));
         record.unclosed || !(is_header || is_blank || is_comment)
     }
 
     fn judge(&self, record: &Record) -> Result<Row> {
         ensure!(!record.unclosed, "a quote is opened and never closed");
-        let named = self
-            .header
-            .cells
-            .iter()
-            .rposition(|cell| !cell.is_empty())
-            .unwrap_or(0);
         ensure!(
-            record.cells.iter().skip(named + 1).all(String::is_empty),
+            record.cells().skip(self.columns).all(str::is_empty),
             "there are more cells than the header has columns; write numbers without separators"
         );
         let [from, value, to, mapped] = self.cells(record);
@@ -224,7 +216,12 @@ fn read<T>(column: &str, text: &str, parse: impl Fn(&str) -> Result<T>) -> Resul
         .take(40)
         .map(|c| if c == '\n' { ' ' } else { c })
         .collect();
-    parse(text).with_context(|| format!("`{column}` is \"{shown}\""))
+    let advice = if text.contains('\u{fffd}') {
+        ", which is not UTF-8; save the file as CSV UTF-8"
+    } else {
+        ""
+    };
+    parse(text).with_context(|| format!("`{column}` is \"{shown}\"{advice}"))
 }
 
 fn cannot_judge(system: System, value: &str) -> anyhow::Error {

@@ -4,7 +4,7 @@ use amqp091_qos::DeliveryTag;
 use amqp091_qos::wire::{self, Decoded, Frame, MaxSize, Method};
 use serde_json::{Value as Json, json};
 
-use super::{Fault, Shown, join};
+use super::shown::{Fault, Shown, join};
 
 pub fn read(input: &[u8]) -> Result<Shown, Fault> {
     match wire::decode(input, MaxSize::ANY) {

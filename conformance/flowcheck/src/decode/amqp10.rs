@@ -7,7 +7,7 @@ use amqp10_flow::{
 };
 use serde_json::{Value as Json, json};
 
-use super::{Fault, Shown, join};
+use super::shown::{Fault, Shown, join};
 use crate::output::hex;
 
 pub fn read(input: &[u8]) -> Result<Shown, Fault> {

@@ -4,18 +4,21 @@ mod amqp091;
 mod amqp10;
 mod hex;
 mod mqtt5;
+mod shown;
 
+use std::cell::RefCell;
 use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use flow_conformance::System;
+use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use crate::input;
-use crate::output::{self, BAD, Escaped, HEADING, Output, Status};
-
-const LIMIT_MIB: u32 = 16;
+use crate::output::{self, BAD, Escaped, HEADING, Output, Status, Streamed};
+use hex::LIMIT_MIB;
+use shown::{Fault, Shown, join};
 
 /// Show the frames in the bytes that one side of a connection sent
 #[derive(Debug, clap::Args)]
@@ -28,28 +31,16 @@ pub struct Args {
     /// The bytes, up to 16 MiB (`-` is standard input)
     #[arg(default_value = "-")]
     file: PathBuf,
-    /// Read hex text: plain, or a dump from xxd, `hexdump -C` or Wireshark
+    /// Read hex text: plain, or a dump from xxd, `hexdump -C`, `od -t x1` or Wireshark
     #[arg(long)]
     hex: bool,
 }
 
-/// A frame's name and fields, and how many bytes it took.
-struct Shown {
-    name: String,
-    fields: Json,
-    used: usize,
-}
-
-/// Why the frames end before the input does.
-enum Fault {
-    Truncated {
-        missing: usize,
-    },
-    Invalid {
-        message: String,
-        field: String,
-        code: Json,
-    },
+#[derive(Serialize)]
+struct Decoded<'a, Frames> {
+    frames: Frames,
+    /// It is known once the frames have been written.
+    error: &'a RefCell<Option<Json>>,
 }
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
@@ -61,25 +52,28 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     };
     let bytes = read_input(args)?;
 
-    let (mut frames, mut offset, mut fault) = (Vec::new(), 0, None);
-    while offset < bytes.len() && fault.is_none() {
-        match read(&bytes[offset..]) {
-            Ok(frame) => {
-                if out.wants_json() {
-                    let head = json!({ "type": frame.name, "offset": offset, "size": frame.used });
-                    frames.push(join(head, frame.fields));
-                } else {
-                    write_line(out, offset, &frame)?;
-                }
-                offset += frame.used;
-            }
-            Err(error) => fault = Some(fault_json(error, offset)),
-        }
+    let (mut offset, fault) = (0, RefCell::new(None));
+    let mut frames = std::iter::from_fn(|| {
+        let (start, rest) = (offset, bytes.get(offset..).filter(|rest| !rest.is_empty())?);
+        let frame = read(rest).map_err(|error| fault.replace(Some(fault_json(error, start))));
+        let frame = frame.ok()?;
+        offset += frame.used;
+        Some((start, frame))
+    });
+    if out.wants_json() {
+        let frames = Streamed::new(frames.map(|(offset, frame)| {
+            let head = json!({ "type": frame.name, "offset": offset, "size": frame.used });
+            join(head, frame.fields)
+        }));
+        out.write_json(&Decoded {
+            frames,
+            error: &fault,
+        })?;
+    } else {
+        frames.try_for_each(|(offset, frame)| write_line(out, offset, &frame))?;
     }
 
-    if out.wants_json() {
-        out.write_json(&json!({ "frames": frames, "error": fault }))?;
-    }
+    let fault = fault.into_inner();
     if let Some(message) = fault.as_ref().and_then(|fault| fault["message"].as_str()) {
         out.flush()?;
         output::inform(format_args!(
@@ -96,7 +90,8 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
 fn read_input(args: &Args) -> Result<Vec<u8>> {
     let name = input::name(&args.file);
     let bytes = if args.hex {
-        hex::parse(&input::read_text(&args.file, LIMIT_MIB)?).with_context(|| name.clone())?
+        let text = input::read_text(&args.file, LIMIT_MIB)?;
+        hex::parse(&text).with_context(|| name.clone())?
     } else {
         input::read_bytes(&args.file, LIMIT_MIB)?
     };
@@ -142,12 +137,4 @@ fn write_line(out: &mut Output, offset: usize, frame: &Shown) -> Result<()> {
         write!(out, " {name}={}", Escaped(&value.to_string()))?;
     }
     Ok(writeln!(out)?)
-}
-
-/// The fields of two objects, in order.
-fn join(mut first: Json, second: Json) -> Json {
-    if let (Json::Object(first), Json::Object(second)) = (&mut first, second) {
-        first.extend(second);
-    }
-    first
 }

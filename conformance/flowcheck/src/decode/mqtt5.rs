@@ -4,7 +4,7 @@ use mqtt5_flow::wire::{self, Decoded, MaxSize, Packet};
 use mqtt5_flow::{PacketId, ReceiveMaximum};
 use serde_json::{Value as Json, json};
 
-use super::{Fault, Shown};
+use super::shown::{Fault, Shown};
 
 pub fn read(input: &[u8]) -> Result<Shown, Fault> {
     match wire::decode(input, MaxSize::ANY) {

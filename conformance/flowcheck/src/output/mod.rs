@@ -3,6 +3,7 @@
 mod table;
 mod text;
 
+use std::cell::RefCell;
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
 
@@ -83,6 +84,21 @@ impl Write for Output {
 
     fn flush(&mut self) -> io::Result<()> {
         self.unless_closed(|stream| stream.flush())
+    }
+}
+
+/// A JSON array whose items are made as they are written, so that it is never held whole.
+pub struct Streamed<I>(RefCell<I>);
+
+impl<I> Streamed<I> {
+    pub fn new(items: I) -> Self {
+        Self(RefCell::new(items))
+    }
+}
+
+impl<I: Iterator<Item: Serialize>> Serialize for Streamed<I> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(&mut *self.0.borrow_mut())
     }
 }
 

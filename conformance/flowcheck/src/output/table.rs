@@ -28,30 +28,40 @@ impl Cell {
 /// Rows under headings, left-aligned and indented by two spaces.
 #[derive(Clone, Debug)]
 pub struct Table<const COLUMNS: usize> {
-    rows: Vec<[Cell; COLUMNS]>,
+    /// Every cell's text, each ended by a tab, which an escaped cell cannot hold. A string for
+    /// each cell would take several times the memory.
+    texts: String,
+    styles: Vec<[Style; COLUMNS]>,
+    widths: [usize; COLUMNS],
 }
 
 impl<const COLUMNS: usize> Table<COLUMNS> {
     pub fn new(headings: [&str; COLUMNS]) -> Self {
-        let rows = vec![headings.map(|heading| Cell::styled(heading, HEADING))];
-        Self { rows }
+        let mut table = Self {
+            texts: String::new(),
+            styles: Vec::new(),
+            widths: [0; COLUMNS],
+        };
+        table.push(headings.map(|heading| Cell::styled(heading, HEADING)));
+        table
     }
 
     pub fn push(&mut self, row: [Cell; COLUMNS]) {
-        self.rows.push(row);
+        for (Cell { text, .. }, width) in row.iter().zip(&mut self.widths) {
+            *width = text.width().max(*width);
+            self.texts.extend([text, "\t"]);
+        }
+        self.styles.push(row.map(|cell| cell.style));
     }
 }
 
 impl<const COLUMNS: usize> Display for Table<COLUMNS> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let widths: [usize; COLUMNS] = std::array::from_fn(|column| {
-            let widths = self.rows.iter().map(|row| row[column].text.width());
-            widths.max().unwrap_or(0)
-        });
-        for row in &self.rows {
+        let mut texts = self.texts.split('\t');
+        for styles in &self.styles {
             // Padding is owed until more text follows, so no line ends in spaces.
             let mut owed = 0;
-            for (Cell { text, style }, width) in row.iter().zip(widths) {
+            for ((style, width), text) in styles.iter().zip(self.widths).zip(&mut texts) {
                 owed += 2;
                 if !text.is_empty() {
                     write!(f, "{}{style}{text}{style:#}", " ".repeat(owed))?;

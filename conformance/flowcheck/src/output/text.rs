@@ -39,7 +39,11 @@ pub struct HardenedJson<W>(pub W);
 impl<W: io::Write> io::Write for HardenedJson<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let json = std::str::from_utf8(bytes).map_err(io::Error::other)?;
-        self.0.write_all(harden_json(json).as_bytes())?;
+        if json.contains(|c| c != '\n' && steers(c)) {
+            self.0.write_all(harden_json(json).as_bytes())?;
+        } else {
+            self.0.write_all(bytes)?;
+        }
         Ok(bytes.len())
     }
 

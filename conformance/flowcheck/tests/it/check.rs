@@ -165,6 +165,10 @@ fn what_is_ambiguous_is_named_with_its_line() {
             "line 4: a quote is opened",
         ),
         (
+            "mqtt5,\"a\nb\",amqp10,1\nmqtt5,\"0,500\",amqp10,1",
+            "line 6: `value` is \"0,500\"",
+        ),
+        (
             "activemq,-1,amqp091,0",
             "line 4: ActiveMQ Classic prefetch -1 has no confirmed meaning",
         ),
