@@ -3,62 +3,12 @@
 //! Each row comes from the product's documentation or sources, which its comment names. What they
 //! leave open is `UNCONFIRMED`.
 
-use super::system::{Entry, Kind, Reading};
-use super::{Mapped, Remedy, Value, ValueError};
+use super::ValueError;
+use super::entry::{Entry, Kind, Product, REFUSED, Reading, UNCONFIRMED, up_to};
 use crate::Window;
-
-type Meaning = Result<Window, ValueError>;
-
-pub struct Product {
-    absent: Meaning,
-    zero: Meaning,
-    negative: Meaning,
-    /// From 1 to this, a number is a count.
-    largest: u32,
-    /// The numbers above `largest`. Each span gives its last number, and the rest are refused.
-    above: &'static [(u32, Meaning)],
-}
-
-impl Product {
-    pub fn read(&self, value: Value) -> Meaning {
-        let Value::Number(number) = value else {
-            return self.absent;
-        };
-        match u32::try_from(number) {
-            Ok(0) => self.zero,
-            Ok(count) if count <= self.largest => up_to(count),
-            Ok(count) => {
-                let span = self.above.iter().find(|(last, _)| count <= *last);
-                span.map_or(REFUSED, |(_, meaning)| *meaning)
-            }
-            Err(_) if (i64::from(i32::MIN)..0).contains(&number) => self.negative,
-            Err(_) => REFUSED,
-        }
-    }
-
-    pub fn write(&self, window: Window) -> Mapped<i64> {
-        match window {
-            Window::Bounded(count) if count.get() <= self.largest => {
-                Mapped::Exact(count.get().into())
-            }
-            _ if self.zero == Ok(window) => Mapped::Exact(0),
-            _ if self.negative == Ok(window) => Mapped::Exact(-1),
-            Window::Bounded(_) | Window::Unlimited => Mapped::Narrowed(self.largest.into()),
-            Window::OnDemand => Mapped::Inexpressible(Remedy::AllowOneAhead),
-            Window::Stopped => Mapped::Inexpressible(Remedy::StopReceiving),
-        }
-    }
-}
-
-const REFUSED: Meaning = Err(ValueError::OutOfRange);
-const UNCONFIRMED: Meaning = Err(ValueError::Unconfirmed);
 
 /// The largest 32-bit signed integer, the type of most of these settings.
 const INT: u32 = i32::MAX.unsigned_abs();
-
-const fn up_to(count: u32) -> Meaning {
-    Ok(Window::room_for(count))
-}
 
 /// `ConsumerConfig.java`.
 pub const KAFKA: Entry = Entry {

@@ -4,7 +4,8 @@ use core::fmt;
 
 use mqtt5_flow::ReceiveMaximum;
 
-use super::products::{self, Product};
+use super::entry::{Entry, Kind, Reading};
+use super::products;
 use super::{Mapped, Value, ValueError, to_link_credit, to_prefetch, to_receive_maximum};
 use crate::Window;
 
@@ -50,48 +51,6 @@ pub enum System {
     ShovelAmqp091,
     /// The prefetch of a RabbitMQ shovel whose source speaks AMQP 1.0.
     ShovelAmqp10,
-}
-
-/// What a setting counts. Equal numbers of different kinds do not behave alike.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Kind {
-    /// Deliveries that may still be sent. Only a new grant gives it back.
-    Credit,
-    /// Messages sent and not yet acknowledged.
-    Unacknowledged,
-    /// Messages that the client holds and has not yet handed to the application.
-    Buffer,
-    /// Messages that one call returns.
-    Batch,
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Credit => "is credit, which is spent and must be granted again",
-            Self::Unacknowledged => {
-                "bounds unacknowledged messages, and reopens on acknowledgement"
-            }
-            Self::Buffer => "bounds the client's buffer, not what is unacknowledged",
-            Self::Batch => "bounds one call's batch, not what is fetched or unacknowledged",
-        })
-    }
-}
-
-/// Everything known about a system but its spellings.
-pub(super) struct Entry {
-    pub name: &'static str,
-    pub setting: &'static str,
-    pub kind: Kind,
-    pub reading: Reading,
-}
-
-pub(super) enum Reading {
-    LinkCredit,
-    ReceiveMaximum,
-    Prefetch,
-    Product(Product),
 }
 
 impl System {
