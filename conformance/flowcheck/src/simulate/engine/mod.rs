@@ -26,7 +26,12 @@ use world::Engine;
 
 pub fn run(scenario: &Scenario, window: Window) -> Result<Results> {
     // A message takes about five events. Only retries, crashes and polls without end take more.
-    Engine::new(scenario, window).run(20_000_000 + 50 * scenario.messages())
+    run_for(scenario, window, 20_000_000 + 50 * scenario.messages())
+}
+
+/// Gives up after `most_events`.
+pub fn run_for(scenario: &Scenario, window: Window, most_events: u64) -> Result<Results> {
+    Engine::new(scenario, window).run(most_events)
 }
 
 impl Engine<'_> {
@@ -197,9 +202,7 @@ mod tests {
         let text =
             "protocol = 'amqp091'\nqueue.backlog = 1\nwork = { time = '1ns', failures = '100%' }";
         let scenario = keys::read("file", read_cases("file", text).unwrap().concat()).unwrap();
-        let error = Engine::new(&scenario, Window::Unlimited)
-            .run(1000)
-            .unwrap_err();
+        let error = run_for(&scenario, Window::Unlimited, 1000).unwrap_err();
         assert!(error.to_string().contains("set queue.attempts"), "{error}");
     }
 }
