@@ -86,7 +86,7 @@ fn step(step: &Step) -> Json {
     })
 }
 
-fn check(check: &Check) -> Json {
+pub fn check(check: &Check) -> Json {
     let (relation, expected) = match &check.expected {
         Expected::Equals(expected) => ("equals", value(expected)),
         Expected::AtMost(most) => ("at_most", json!(most)),
@@ -102,7 +102,7 @@ fn check(check: &Check) -> Json {
     })
 }
 
-fn value(value: &Value) -> Json {
+pub fn value(value: &Value) -> Json {
     match value {
         Value::Absent => Json::Null,
         Value::Flag(flag) => json!(flag),

@@ -2,6 +2,7 @@
 
 mod broker;
 mod child;
+mod client;
 
 use anyhow::Result;
 
@@ -20,9 +21,13 @@ pub struct Args {
 }
 
 #[derive(Debug, clap::Subcommand)]
-enum Subject {}
+enum Subject {
+    Client(client::Args),
+}
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     interrupt::catch(child::kill_all)?;
-    match args.subject {}
+    match &args.subject {
+        Subject::Client(args) => client::run(args, out),
+    }
 }
