@@ -3,8 +3,9 @@
 use alloc::vec::Vec;
 
 use super::{
-    Options, PerSide, Protocol, Side, Stamp, Start, Unreadable,
+    options::{Options, PerSide, Protocol, Side, Stamp, Start},
     search::{self, Probe, Search, Shape},
+    unreadable::Unreadable,
 };
 
 /// How much is held at a time. If that decides nothing, it is dropped.

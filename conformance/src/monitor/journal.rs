@@ -1,15 +1,33 @@
 //! Collects a connection's findings and finished lanes, whatever its protocol.
 
-use alloc::{collections::BTreeMap, format, vec::Vec};
+use alloc::{
+    collections::BTreeMap,
+    format,
+    string::{String, ToString},
+    vec::Vec,
+};
 use core::{fmt, mem, ops::Range};
 
 use super::{
-    Finding, Kind, Lane, LaneId, MAX_FINDINGS, MAX_LANES, Options, PerSide, Protocol, Report, Side,
-    Stamp, Totals,
+    finding::{Finding, Kind},
+    lane::{Gate, Lane, LaneId, Totals},
+    options::{Options, PerSide, Protocol, Side, Stamp},
+    path::Path,
+    report::{Closure, Manner, Report, Scope},
+    shared::{SharedKey, SharedWindows},
+    text::clip,
+    waits::Waits,
 };
 
+/// The most lanes that a report lists. Later ones still count in its totals and findings.
+const MAX_LANES: usize = 1000;
+/// The most findings that a report lists.
+const MAX_FINDINGS: usize = 1000;
+/// The most closures that a report lists. The last place always holds the latest.
+const MAX_CLOSURES: usize = 20;
+
 /// What makes two findings repeats of each other.
-type Fold = (Kind, Option<Side>, Option<LaneId>);
+type Fold = (Option<LaneId>, Kind, Option<Side>);
 
 /// Why a report says less than it might. Each is noted once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,10 +55,24 @@ pub(super) struct Journal {
     /// By sender.
     pub totals: PerSide<Totals>,
     pub findings: Vec<Finding>,
-    folds: BTreeMap<Fold, usize>,
+    pub path: Path,
+    pub shared: SharedWindows,
+    /// The side that had closed its socket before the current frame was sent.
+    pub gone: Option<Side>,
+    /// Where each finding is listed. `None` is a violation that found no room.
+    folds: BTreeMap<Fold, Option<usize>>,
     shortfalls: BTreeMap<Shortfall, usize>,
     lanes: Vec<Lane>,
     lanes_begun: u64,
+    /// The listed lanes before this one are too troubled to give up their place.
+    kept_lanes: usize,
+    unlisted_lanes: u64,
+    unlisted_violations: u64,
+    blocked: Waits,
+    blocked_reason: Option<String>,
+    closures: Vec<Closure>,
+    /// One side has ended the connection in the protocol's own way.
+    said_goodbye: bool,
 }
 
 impl Journal {
@@ -56,14 +88,75 @@ impl Journal {
             shortfalls: BTreeMap::new(),
             lanes: Vec::new(),
             lanes_begun: 0,
+            path: Path::default(),
+            shared: SharedWindows::default(),
+            gone: None,
+            kept_lanes: 0,
+            unlisted_lanes: 0,
+            unlisted_violations: 0,
+            blocked: Waits::default(),
+            blocked_reason: None,
+            closures: Vec::new(),
+            said_goodbye: false,
         }
     }
 
+    /// Moves the clock, which stops when either side closes its socket.
     pub fn advance(&mut self, at: Stamp) {
+        let hangup = (self.path.hangup).filter(|hangup| hangup.at.time < at.time);
+        self.gone = hangup.map(|hangup| hangup.by);
+        let time = hangup.map_or(at.time, |hangup| hangup.at.time);
         self.now = Stamp {
             packet: at.packet,
-            time: at.time.max(self.now.time),
+            time: time.max(self.now.time),
         };
+    }
+
+    /// Moves the clock to bytes from one side.
+    pub fn hear(&mut self, from: Side, at: Stamp) {
+        self.advance(at);
+        if self.gone.is_none() {
+            let deliveries = self.totals.client.deliveries | self.totals.server.deliveries;
+            (self.path).hear(from, self.now, self.complete && deliveries == 0);
+        }
+    }
+
+    /// Says whether a window that several lanes share is shut. Call it before their meters take
+    /// their readings. It costs the same however many lanes there are.
+    pub fn set_shared(&mut self, gate: Gate, number: u32, shut: bool) {
+        let key = SharedKey { gate, number };
+        (self.shared).set(key, shut, self.now, self.options.stall_after);
+    }
+
+    /// The server has stopped reading from the connection, and says why.
+    pub fn block(&mut self, reason: &dyn fmt::Display) {
+        self.blocked.set(true, self.now);
+        self.blocked_reason = Some(clip(&reason.to_string()));
+    }
+
+    pub fn unblock(&mut self) {
+        self.blocked.set(false, self.now);
+    }
+
+    /// One side closes or refuses a connection, session or channel. `error` is its code and text,
+    /// and `None` for an orderly close. Replies may be reported too.
+    pub fn close(&mut self, by: Side, scope: Scope, error: Option<&dyn fmt::Display>) {
+        if self.gone != Some(by.peer()) {
+            self.said_goodbye |= scope == Scope::Connection;
+            if let Some(error) = error {
+                self.add_closure(by, scope, Manner::Error(clip(&error.to_string())));
+            }
+        }
+    }
+
+    pub fn add_closure(&mut self, by: Side, scope: Scope, manner: Manner) {
+        self.closures.truncate(MAX_CLOSURES.saturating_sub(1));
+        self.closures.push(Closure {
+            by,
+            scope,
+            manner,
+            at: self.now,
+        });
     }
 
     pub fn next_lane(&mut self) -> LaneId {
@@ -76,7 +169,7 @@ impl Journal {
         totals.deliveries = totals.deliveries.saturating_add(1);
     }
 
-    /// Records a violation in the current frame, unless the monitor cannot be sure of it.
+    /// Records a violation or a deviation in the current frame, unless the monitor cannot be sure of it.
     pub fn accuse(
         &mut self,
         kind: Kind,
@@ -88,7 +181,7 @@ impl Journal {
         // What a gap hides can make any acknowledgement, count or byte look wrong.
         let provable = self.complete || matches!(kind, Kind::Overrun | Kind::IllegalValue);
         if provable && !self.blind {
-            let fold = (kind, Some(by), lane);
+            let fold = (lane, kind, Some(by));
             if let Some(finding) = self.record(fold, self.now, &message) {
                 finding.section = Some(format!("{section}"));
             }
@@ -103,7 +196,7 @@ impl Journal {
         at: Stamp,
         message: impl fmt::Display,
     ) -> Option<&mut Finding> {
-        self.record((kind, Some(by), lane), at, &message)
+        self.record((lane, kind, Some(by)), at, &message)
     }
 
     pub fn fall_short(&mut self, shortfall: Shortfall, message: impl fmt::Display) {
@@ -111,7 +204,7 @@ impl Journal {
             Some(&index) => self.repeat(index),
             None => {
                 self.shortfalls.insert(shortfall, self.findings.len());
-                self.push((Kind::PartialCapture, None, None), self.now, &message);
+                self.push((None, Kind::PartialCapture, None), self.now, &message);
             }
         }
     }
@@ -119,26 +212,32 @@ impl Journal {
     /// Returns the finding if it is new.
     fn record(&mut self, fold: Fold, at: Stamp, text: &dyn fmt::Display) -> Option<&mut Finding> {
         // Notes may fill only half of the room, so that they cannot crowd out a violation.
-        let room = if fold.0.is_violation() {
+        let room = if fold.1.is_violation() {
             MAX_FINDINGS
         } else {
             MAX_FINDINGS / 2
         };
         if let Some(&index) = self.folds.get(&fold) {
-            self.repeat(index);
+            if let Some(index) = index {
+                self.repeat(index);
+            }
             None
         } else if self.findings.len() >= room {
+            if fold.1.is_violation() {
+                self.folds.insert(fold, None);
+                self.unlisted_violations = self.unlisted_violations.saturating_add(1);
+            }
             let message = "there are too many findings to list them all";
             self.fall_short(Shortfall::Findings, message);
             None
         } else {
-            self.folds.insert(fold, self.findings.len());
+            self.folds.insert(fold, Some(self.findings.len()));
             self.push(fold, at, text);
             self.findings.last_mut()
         }
     }
 
-    fn push(&mut self, (kind, by, lane): Fold, at: Stamp, message: &dyn fmt::Display) {
+    fn push(&mut self, (lane, kind, by): Fold, at: Stamp, message: &dyn fmt::Display) {
         self.findings.push(Finding {
             kind,
             by,
@@ -165,23 +264,54 @@ impl Journal {
     }
 
     pub fn retire(&mut self, lane: Lane) {
+        let first = (Some(lane.id), Kind::Overrun, None);
+        while let Some((&fold, _)) =
+            (self.folds.range(first..).next()).filter(|(f, _)| f.0 == first.0)
+        {
+            self.folds.remove(&fold);
+        }
         if self.lanes.len() < MAX_LANES {
-            self.lanes.push(lane);
-        } else {
-            self.fall_short(
-                Shortfall::Lanes,
-                format_args!(
-                    "only {MAX_LANES} links or consumers are listed; the rest were judged and counted"
-                ),
-            );
+            return self.lanes.push(lane);
+        }
+        self.unlisted_lanes = self.unlisted_lanes.saturating_add(1);
+        self.fall_short(
+            Shortfall::Lanes,
+            format_args!(
+                "only {MAX_LANES} links or consumers are listed; the rest were judged and counted"
+            ),
+        );
+        // The diagnosis sees only listed lanes, so one that ends in a wait displaces one that did not.
+        let patience = self.options.stall_after;
+        let is_waiting = |lane: &Lane| lane.activity.longest_open_wait() >= patience;
+        if is_waiting(&lane) {
+            while let Some(listed) = self.lanes.get_mut(self.kept_lanes) {
+                self.kept_lanes = self.kept_lanes.saturating_add(1);
+                if !is_waiting(listed) {
+                    *listed = lane;
+                    break;
+                }
+            }
         }
     }
 
     pub fn report(&mut self, protocol: Protocol, sides_swapped: bool) -> Report {
-        self.lanes.sort_by_key(|lane| lane.id);
+        let publishes = |lane: &Lane| protocol == Protocol::Amqp091 && lane.sender == Side::Client;
+        self.lanes.sort_by_key(|lane| (publishes(lane), lane.id));
         self.findings.sort_by_key(|f| (f.at.packet, f.at.time));
+        let ended = self.now;
+        if let Some(hangup) = self.path.hangup.filter(|_| !self.said_goodbye) {
+            let manner = if hangup.reset {
+                Manner::Reset
+            } else {
+                Manner::Dropped
+            };
+            self.now = hangup.at;
+            self.add_closure(hangup.by, Scope::Connection, manner);
+        }
         self.lanes.shrink_to_fit();
         self.findings.shrink_to_fit();
+        self.closures.shrink_to_fit();
+        self.blocked.measure(ended);
         Report {
             protocol,
             sides_swapped,
@@ -189,6 +319,16 @@ impl Journal {
             to_server: *self.totals.of(Side::Client),
             lanes: mem::take(&mut self.lanes),
             findings: mem::take(&mut self.findings),
+            unlisted_lanes: self.unlisted_lanes,
+            unlisted_violations: self.unlisted_violations,
+            client: self.path.peer(Side::Client, ended),
+            server: self.path.peer(Side::Server, ended),
+            blocked: mem::take(&mut self.blocked),
+            blocked_reason: self.blocked_reason.take(),
+            closures: mem::take(&mut self.closures),
+            joined_late: self.shortfalls.contains_key(&Shortfall::Start),
+            stall_after: self.options.stall_after,
+            ended,
         }
     }
 }

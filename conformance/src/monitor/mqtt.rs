@@ -1,23 +1,34 @@
 //! Follows an MQTT connection, with a receiver's ledger for each direction.
 
-use alloc::format;
+use alloc::{format, string::String};
 use core::fmt;
 
 use mqtt5_flow::{
-    Ack, AckKind, Delivery, Growable, ReasonCode, ReceiveMaximum, Receiver, Session, Violation,
-    ViolationKind,
+    Ack, AckKind, Delivery, Growable, Properties, Property, ReasonCode, ReceiveMaximum, Receiver,
+    Session, Violation, ViolationKind,
     wire::{self, DecodeError, DecodeErrorKind, Decoded, MaxSize, Packet, PacketType},
 };
 
 use super::{
-    Gate, Kind, Level, Limit, PerSide, Protocol, Side,
+    finding::Kind,
     journal::{Journal, Shortfall},
-    meter::{Meter, Room, clip},
+    lane::{Gate, Limit},
+    meter::{Meter, Room},
+    options::{PerSide, Protocol, Side},
+    recorder::Fate,
+    report::Scope,
     search::{self, Probe},
     stream::{self, Step},
+    text::clip,
+    timeline::Level,
 };
 
-#[derive(Debug)]
+/// The flag of a PUBLISH that is sent again (3.3.1.1).
+const DUP: u8 = 0x08;
+/// A packet that is read in outline is waited for whole if it is shorter than this.
+const MAX_OUTLINED_BYTES: usize = 512;
+
+#[derive(Clone, Debug)]
 pub(super) struct Follower {
     /// `None` until the handshake or the caller says.
     version: Option<Protocol>,
@@ -26,7 +37,7 @@ pub(super) struct Follower {
 }
 
 /// The PUBLISH packets that go one way.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Direction {
     ledger: Receiver<Growable>,
     meter: Meter,
@@ -68,7 +79,12 @@ impl Follower {
             }
         };
         match (from, head.packet) {
-            (_, Packet::Publish(publish)) => self.publish(from, publish.delivery, journal),
+            (_, Packet::Publish(publish)) => {
+                self.directions
+                    .of_mut(from)
+                    .name_topic(publish.topic_name.as_bytes());
+                self.publish(from, publish.delivery, publish.dup, journal);
+            }
             (_, Packet::Ack(ack)) => self.ack(from, &ack, journal),
             (Side::Client, Packet::Connect(connect)) => {
                 self.version = Some(Protocol::Mqtt5);
@@ -84,13 +100,19 @@ impl Follower {
                 self.version = Some(Protocol::Mqtt5);
                 self.directions.client.resumed = connack.session_present;
                 self.directions.server.resumed = connack.session_present;
-                if !connack.reason_code.is_failure() {
+                if connack.reason_code.is_failure() {
+                    close(from, connack.reason_code, connack.properties, journal);
+                } else {
                     let direction = &mut self.directions.client;
                     direction.uninformed = direction.meter.lane.totals.deliveries > 0;
                     direction.open(connack.receive_maximum, journal);
                 }
             }
-            (_, Packet::Disconnect(_)) => self.stop(journal),
+            (_, Packet::Disconnect(disconnect)) => {
+                close(from, disconnect.reason_code, disconnect.properties, journal);
+                self.stop(journal);
+            }
+            (_, Packet::Other(other)) => self.subscription(other.packet_type, other.body, journal),
             _ => {}
         }
         Some(Step::Frame(used.saturating_add(head.remaining)))
@@ -138,15 +160,41 @@ impl Follower {
         }
     }
 
-    fn publish(&mut self, from: Side, delivery: Delivery, journal: &mut Journal) {
-        if delivery == Delivery::AtMostOnce {
-            return;
+    /// Takes the lane's topic from SUBSCRIBE (3.8), and a refusal from SUBACK (3.9).
+    fn subscription(&mut self, packet: PacketType, body: &[u8], journal: &mut Journal) {
+        // After the packet identifier, version 5 has properties. Long ones are not looked past.
+        let payload = match (self.version, body) {
+            (Some(Protocol::Mqtt311), [_, _, payload @ ..]) => Some(payload),
+            (Some(_), [_, _, len @ ..0x80, rest @ ..]) => rest.get(usize::from(*len)..),
+            _ => None,
+        };
+        let payload = payload.unwrap_or_default();
+        if packet == PacketType::Subscribe {
+            self.directions.server.name_topic(prefixed(payload));
+        } else if packet == PacketType::Suback {
+            let mut codes = payload.iter().copied().map(ReasonCode::from_wire);
+            if let Some(code) = codes.find(|code| code.is_failure()) {
+                journal.close(
+                    Side::Server,
+                    Scope::Subscription,
+                    Some(&format_args!("SUBACK {code}")),
+                );
+            }
         }
+    }
+
+    fn publish(&mut self, from: Side, delivery: Delivery, dup: bool, journal: &mut Journal) {
+        let Some(id) = delivery.packet_id() else {
+            return self.directions.of_mut(from).meter.count_at_most_once();
+        };
         let judged = self.is_judged();
         let direction = self.directions.of_mut(from);
         let verdict = direction.ledger.on_publish(delivery);
         direction.meter.count_delivery(journal);
-        direction.observe(None, journal);
+        direction
+            .meter
+            .hold(id.to_wire().into(), Some(dup), journal);
+        direction.observe(journal);
         if let Some(why) = direction.unlimited {
             direction.meter.note_unlimited(journal, why);
         }
@@ -159,15 +207,21 @@ impl Follower {
         let judged = self.is_judged();
         // It answers something that came after the CONNACK.
         self.directions.of_mut(from).uninformed = false;
+        let id = ack.packet_id.to_wire().into();
         if ack.kind == AckKind::Pubrel {
             let direction = self.directions.of_mut(from);
+            direction.meter.pass_turn(id, from.peer(), journal);
             if let (Err(violation), true) = (direction.ledger.on_pubrel(ack.packet_id), judged) {
                 direction.judge(&violation, journal);
             }
             return;
         }
         let direction = self.directions.of_mut(from.peer());
-        let holder = (direction.ledger.allowance() == 0).then(|| direction.oldest());
+        match (ack.returns_quota(), ack.reason_code.is_failure()) {
+            (false, _) => direction.meter.pass_turn(id, from.peer(), journal),
+            (true, false) => direction.meter.settle(id, Fate::Accepted, journal),
+            (true, true) => direction.meter.settle(id, Fate::Refused, journal),
+        }
         let lane = &mut direction.meter.lane;
         match direction.ledger.sent_ack(ack) {
             Ok(()) if ack.kind == AckKind::Pubrec && ack.returns_quota() => {
@@ -185,7 +239,7 @@ impl Follower {
             _ => {}
         }
         direction.uninformed &= direction.ledger.outstanding() > 0;
-        direction.observe(holder.flatten(), journal);
+        direction.observe(journal);
     }
 
     /// Older versions allow repeats, and have no limit on the wire.
@@ -195,8 +249,7 @@ impl Follower {
 
     fn stop(&mut self, journal: &Journal) {
         for direction in [&mut self.directions.client, &mut self.directions.server] {
-            let oldest = direction.oldest();
-            direction.meter.stop(journal, || oldest);
+            direction.meter.stop(journal);
         }
     }
 }
@@ -207,16 +260,20 @@ impl Direction {
             let count = Limit::Count(ReceiveMaximum::in_force(limit).to_wire().into());
             self.meter.lane.asked = limit.map_or(Limit::Unlimited, |_| count);
             self.meter.lane.in_force = count;
-            self.observe(None, journal);
+            self.observe(journal);
         }
     }
 
-    fn oldest(&self) -> Option<u64> {
-        self.ledger.oldest().map(|id| id.to_wire().into())
+    /// The first topic or filter names the lane. Only a shared subscription has rivals (4.8.2).
+    fn name_topic(&mut self, topic: &[u8]) {
+        let lane = &mut self.meter.lane;
+        if lane.address.is_none() && !topic.is_empty() {
+            lane.address = Some(clip(&String::from_utf8_lossy(topic)));
+            lane.exclusive = !topic.starts_with(b"$share/");
+        }
     }
 
-    /// `holder` is the oldest delivery as it stood before this packet.
-    fn observe(&mut self, holder: Option<u64>, journal: &mut Journal) {
+    fn observe(&mut self, journal: &mut Journal) {
         let limit = self.ledger.limit();
         let room = match (limit, self.ledger.allowance()) {
             (Some(_), 0) => Room::Shut(Gate::ReceiveMaximum),
@@ -227,7 +284,7 @@ impl Direction {
             in_flight: self.ledger.outstanding().into(),
             limit: limit.map(|limit| limit.to_wire().into()),
         };
-        self.meter.observe(level, room, journal, || holder);
+        self.meter.observe(level, room, journal);
     }
 
     fn judge(&self, violation: &Violation, journal: &mut Journal) {
@@ -249,8 +306,8 @@ impl Direction {
 
     /// The limit lasts as long as the connection, so only the deliveries are forgotten.
     fn lose(&mut self, journal: &mut Journal) {
-        let (limit, oldest) = (self.ledger.limit(), self.oldest());
-        self.meter.lose(journal, || oldest);
+        let limit = self.ledger.limit();
+        self.meter.lose(journal);
         self.ledger = Receiver::mid_stream();
         if limit.is_some() {
             // It cannot fail: the ledger is new, and its storage grows.
@@ -284,14 +341,42 @@ impl stream::Follower for Follower {
                 return Step::Broken;
             }
         };
-        if let Some(delivery) = outline.delivery {
-            self.publish(from, delivery, journal);
-        } else if let Some(ack) = outline.ack() {
-            self.ack(from, &ack, journal);
-        } else if outline.packet_type == PacketType::Disconnect {
-            self.stop(journal);
+        let len = used.saturating_add(outline.remaining);
+        let first = input.first().copied().unwrap_or_default();
+        // The fixed header is a byte, and a length whose last byte has the top bit clear (2.1.1).
+        let body = input.get(1..len.min(input.len())).unwrap_or_default();
+        let body = body
+            .splitn(2, |byte| *byte < 0x80)
+            .nth(1)
+            .unwrap_or_default();
+        let is_short = outline.remaining < MAX_OUTLINED_BYTES;
+        match (outline.delivery, outline.ack(), outline.packet_type) {
+            (Some(delivery), ..) => {
+                self.directions.of_mut(from).name_topic(prefixed(body));
+                self.publish(from, delivery, first & DUP != 0, journal);
+            }
+            (_, Some(ack), _) => self.ack(from, &ack, journal),
+            (.., PacketType::Connect) => {}
+            _ if is_short && input.len() < len => return Step::NeedMore,
+            (.., PacketType::Disconnect) => {
+                let code = ReasonCode::from_wire(body.first().copied().unwrap_or_default());
+                close(from, code, Properties::NONE, journal);
+                self.stop(journal);
+            }
+            // MQTT 3.1.1 section 3.2.2.3
+            (.., PacketType::Connack) => {
+                if let [_, code @ 1..=0xff] = body {
+                    journal.close(
+                        from,
+                        Scope::Connection,
+                        Some(&format_args!("CONNACK return code {code}")),
+                    );
+                }
+            }
+            (.., packet) if is_short => self.subscription(packet, body, journal),
+            _ => {}
         }
-        Step::Frame(used.saturating_add(outline.remaining))
+        Step::Frame(len)
     }
 
     fn protocol(&self) -> Protocol {
@@ -312,6 +397,23 @@ impl stream::Follower for Follower {
         self.directions.server.meter.retire(journal);
         self.directions.client.meter.retire(journal);
     }
+}
+
+/// The string at the start of `bytes`, which has its length before it (1.5.4).
+fn prefixed(bytes: &[u8]) -> &[u8] {
+    let text = bytes
+        .split_first_chunk()
+        .and_then(|(len, rest)| rest.get(..u16::from_be_bytes(*len).into()));
+    text.unwrap_or_default()
+}
+
+fn close(by: Side, code: ReasonCode, properties: Properties<'_>, journal: &mut Journal) {
+    let text = properties.iter().find_map(|property| match property {
+        Property::ReasonString(text) => Some(text),
+        _ => None,
+    });
+    let error = text.map_or_else(|| format!("{code}"), |text| format!("{code} {text}"));
+    journal.close(by, Scope::Connection, code.is_failure().then_some(&error));
 }
 
 const fn way(sender: Side) -> &'static str {

@@ -71,6 +71,20 @@ pub struct Stamp {
     pub time: Option<Duration>,
 }
 
+impl Stamp {
+    /// The time from this to `later`. Zero without timestamps.
+    #[must_use]
+    pub fn until(self, later: Self) -> Duration {
+        let period = self.time.zip(later.time);
+        period.map_or(Duration::ZERO, |(from, to)| to.saturating_sub(from))
+    }
+
+    /// The later of the two.
+    pub(crate) fn or_later(self, other: Self) -> Self {
+        core::cmp::max_by_key(self, other, |at| (at.time, at.packet))
+    }
+}
+
 /// What a connection carries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

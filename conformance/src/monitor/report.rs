@@ -1,9 +1,15 @@
 //! What the monitor has to say about a connection.
 
 use alloc::{string::String, vec::Vec};
-use core::{fmt, time::Duration};
+use core::time::Duration;
 
-use super::{Protocol, Side, Stamp, Timeline};
+use super::{
+    finding::Finding,
+    lane::{Lane, LaneId, Totals},
+    options::{Protocol, Side, Stamp},
+    path::Peer,
+    waits::Waits,
+};
 
 /// One connection, from its first byte to its last.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,10 +24,31 @@ pub struct Report {
     pub to_client: Totals,
     /// Deliveries from the client.
     pub to_server: Totals,
-    /// Each link, consumer or MQTT direction, in the order they began.
+    /// Each link, consumer or MQTT direction, in the order they began, and then each 0-9-1
+    /// channel that publishes with confirms.
     pub lanes: Vec<Lane>,
     /// Violations and notes, in the order of their packets.
     pub findings: Vec<Finding>,
+    /// The lanes that found no room in `lanes`.
+    pub unlisted_lanes: u64,
+    /// The violations that found no room in `findings`, with repeats folded.
+    pub unlisted_violations: u64,
+    /// What the transport showed of the client.
+    pub client: Peer,
+    /// What the transport showed of the server.
+    pub server: Peer,
+    /// From each `connection.blocked` to its `connection.unblocked`.
+    pub blocked: Waits,
+    /// The reason in the latest `connection.blocked`. It quotes the wire, so escape it for display.
+    pub blocked_reason: Option<String>,
+    /// The ends that were not the ordinary ones: the first nineteen, and the last.
+    pub closures: Vec<Closure>,
+    /// The connection began before the monitor saw it.
+    pub joined_late: bool,
+    /// The [`Options::stall_after`](super::Options::stall_after) that it was read with.
+    pub stall_after: Duration,
+    /// When a socket closed, or else when the traffic ended.
+    pub ended: Stamp,
 }
 
 impl Report {
@@ -29,287 +56,76 @@ impl Report {
     pub fn violations(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|f| f.kind.is_violation())
     }
+
+    /// How many violations there were, listed or not, with repeats folded.
+    #[must_use]
+    pub fn violation_count(&self) -> u64 {
+        let listed = u64::try_from(self.violations().count()).unwrap_or(u64::MAX);
+        listed.saturating_add(self.unlisted_violations)
+    }
+
+    /// What the transport showed of one side.
+    #[must_use]
+    pub const fn peer(&self, side: Side) -> &Peer {
+        match side {
+            Side::Client => &self.client,
+            Side::Server => &self.server,
+        }
+    }
+
+    /// From one end to the other and back, if both halves were measured.
+    #[must_use]
+    pub fn round_trip(&self) -> Option<Duration> {
+        Some((self.client.round_trip?).saturating_add(self.server.round_trip?))
+    }
+
+    /// The lane with this id, if it is listed.
+    #[must_use]
+    pub fn lane(&self, id: LaneId) -> Option<&Lane> {
+        self.lanes.iter().find(|lane| lane.id == id)
+    }
 }
 
-/// Why a connection has no report.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, thiserror::Error)]
-#[non_exhaustive]
-pub enum Unreadable {
-    /// The bytes are encrypted.
-    #[error("the traffic is TLS")]
-    Tls,
-    /// The bytes are wrapped in WebSocket frames.
-    #[error("the traffic is WebSocket")]
-    WebSocket,
-    /// The bytes are none of the three protocols, or too few to tell.
-    #[error("the traffic is not recognisably AMQP or MQTT")]
-    Unrecognised,
-}
-
-/// The deliveries in one direction.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Totals {
-    /// AMQP 1.0 deliveries, MQTT PUBLISH packets above QoS 0, or 0-9-1 `basic.deliver` and
-    /// `basic.publish`.
-    pub deliveries: u64,
-    /// The most that were unacknowledged at once on any one lane.
-    pub peak_unacked: u32,
-}
-
-/// A violation or a note. Repeats on one lane fold into the first.
+/// One side ended or refused something, other than in the ordinary way.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Finding {
-    /// What sort of thing happened.
-    pub kind: Kind,
-    /// Who did it, or for a stall whose move it was. Nobody is behind a partial capture.
-    pub by: Option<Side>,
-    /// Where the first frame concerned was complete.
+pub struct Closure {
+    /// Who did it.
+    pub by: Side,
+    /// What was ended.
+    pub scope: Scope,
+    /// How.
+    pub manner: Manner,
+    /// The frame or segment that did it.
     pub at: Stamp,
-    /// What happened, with the numbers. It quotes names from the wire, so escape it for display.
-    pub message: String,
-    /// The specification and its section, such as `MQTT 5 section 4.9`.
-    pub section: Option<String>,
-    /// How many times it happened.
-    pub count: u64,
-    /// The [`Lane::id`] concerned, if there is one.
-    pub lane: Option<LaneId>,
 }
 
-/// The sorts of finding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// What a [`Closure`] ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum Kind {
-    /// More was sent than the receiver had allowed.
-    Overrun,
-    /// A value that may not go on the wire, such as Receive Maximum 0.
-    IllegalValue,
-    /// An acknowledgement of something that was not outstanding.
-    BadAck,
-    /// An AMQP 1.0 flow whose fields or counts cannot be right.
-    BadFlow,
-    /// Bytes that are not a frame.
-    Malformed,
-    /// A note: nothing bounds what a receiver is sent.
-    Unlimited,
-    /// A note: a window stayed shut for [`Options::stall_after`](super::Options::stall_after).
-    Stall,
-    /// A note: a limit was asked for and had no effect.
-    IneffectiveLimit,
-    /// A note: one consumer took a queue's backlog while others had none.
-    UnevenShare,
-    /// A note: part of the traffic is missing, so less can be judged.
-    PartialCapture,
+pub enum Scope {
+    /// The whole connection.
+    Connection,
+    /// The AMQP 1.0 session on this channel.
+    Session(u16),
+    /// This 0-9-1 channel.
+    Channel(u16),
+    /// One link or consumer.
+    Lane(LaneId),
+    /// An MQTT subscription.
+    Subscription,
 }
 
-impl Kind {
-    /// Whether a rule was broken.
-    #[must_use]
-    pub const fn is_violation(self) -> bool {
-        matches!(
-            self,
-            Self::Overrun | Self::IllegalValue | Self::BadAck | Self::BadFlow | Self::Malformed
-        )
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Overrun => "overrun",
-            Self::IllegalValue => "illegal-value",
-            Self::BadAck => "bad-ack",
-            Self::BadFlow => "bad-flow",
-            Self::Malformed => "malformed",
-            Self::Unlimited => "unlimited",
-            Self::Stall => "stall",
-            Self::IneffectiveLimit => "ineffective-limit",
-            Self::UnevenShare => "uneven-share",
-            Self::PartialCapture => "partial-capture",
-        })
-    }
-}
-
-/// Tells the lanes of one connection apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct LaneId(pub(super) u64);
-
-/// Deliveries that share a window: an AMQP 1.0 link, a 0-9-1 consumer, or one direction of an
-/// MQTT connection.
+/// How a [`Closure`] was made.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Lane {
-    /// How findings refer to it.
-    pub id: LaneId,
-    /// Such as `consumer "ctag1" on channel 1`. It quotes the wire, so escape it for display.
-    pub name: String,
-    /// The queue or address that it draws from or sends to, if the wire showed it.
-    pub address: Option<String>,
-    /// Who sends the deliveries.
-    pub sender: Side,
-    /// Its first frame.
-    pub opened: Stamp,
-    /// Its last frame, or the end of the connection.
-    pub closed: Stamp,
-    /// What the receiver last asked for. In AMQP 1.0, its largest grant.
-    pub asked: Limit,
-    /// The limit that applied at the end. In AMQP 1.0, the credit that was left.
-    pub in_force: Limit,
-    /// Its deliveries.
-    pub totals: Totals,
-    /// The last of them.
-    pub last_delivery: Option<Stamp>,
-    /// How many were unacknowledged at the end.
-    pub unacked: u32,
-    /// How many an MQTT receiver refused in a PUBREC.
-    pub refused: u64,
-    /// The time that it spent shut, for each window that shut it.
-    pub blocked: Vec<Blocked>,
-    /// How things stood at the end.
-    pub ending: Ending,
-    /// Empty unless [`Options::timelines`](super::Options::timelines) is set.
-    pub timeline: Timeline,
-}
-
-/// A limit on deliveries, as far as the wire shows it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Limit {
-    /// It was set out of sight, or the protocol has none on the wire.
-    Unknown,
-    /// Anything may be sent.
-    Unlimited,
-    /// So many deliveries.
-    Count(u32),
-}
-
-impl Limit {
-    /// The number, if there is one.
-    #[must_use]
-    pub const fn count(self) -> Option<u32> {
-        match self {
-            Self::Count(count) => Some(count),
-            Self::Unknown | Self::Unlimited => None,
-        }
-    }
-}
-
-impl fmt::Display for Limit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Unknown => f.pad("unknown"),
-            Self::Unlimited => f.pad("unlimited"),
-            Self::Count(count) => count.fmt(f),
-        }
-    }
-}
-
-/// A window that can hold a sender back. Opening it is always the receiver's move.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Gate {
-    /// AMQP 1.0: the link's credit.
-    LinkCredit,
-    /// AMQP 1.0: the receiver's incoming window, shared by the session.
-    SessionWindow,
-    /// MQTT 5: the send quota.
-    ReceiveMaximum,
-    /// 0-9-1: the consumer's own prefetch.
-    ConsumerPrefetch,
-    /// 0-9-1: the prefetch shared by the channel.
-    ChannelPrefetch,
-    /// 0-9-1: the prefetch shared by the connection.
-    ConnectionPrefetch,
-    /// 0-9-1: `channel.flow` has paused the channel.
-    ChannelFlow,
-}
-
-impl Gate {
-    /// What its protocol calls the number in [`Spell::oldest`].
-    #[must_use]
-    pub const fn delivery_noun(self) -> &'static str {
-        match self {
-            Self::LinkCredit | Self::SessionWindow => "delivery-id",
-            Self::ReceiveMaximum => "packet identifier",
-            _ => "delivery tag",
-        }
-    }
-}
-
-impl fmt::Display for Gate {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::LinkCredit => "link credit",
-            Self::SessionWindow => "session window",
-            Self::ReceiveMaximum => "Receive Maximum",
-            Self::ConsumerPrefetch => "consumer prefetch",
-            Self::ChannelPrefetch => "channel prefetch",
-            Self::ConnectionPrefetch => "connection prefetch",
-            Self::ChannelFlow => "channel.flow",
-        })
-    }
-}
-
-/// All the time that one window held a lane shut.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Blocked {
-    /// The sum of its spells.
-    pub total: Duration,
-    /// How many of them were long enough to be stalls.
-    pub stalls: u64,
-    /// The longest, which also names the window.
-    pub longest: Spell,
-}
-
-/// One stretch of time with a window shut.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Spell {
-    /// Which window.
-    pub gate: Gate,
-    /// The frame that shut it.
-    pub since: Stamp,
-    /// Zero without timestamps.
-    pub length: Duration,
-    /// The delivery-id, delivery tag or packet identifier of the oldest delivery that stayed
-    /// unacknowledged throughout.
-    pub oldest: Option<u64>,
-}
-
-/// How a lane stood when it, or the traffic, ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Ending {
-    /// The window's state was not known.
-    Unknown,
-    /// The window was shut: the receiver's move.
-    Shut(Spell),
-    /// The window had room: the sender's move. The wire cannot show whether it had more to send.
-    Open {
-        /// How many more deliveries it allowed.
-        room: Limit,
-        /// The later of the last delivery and the window's opening.
-        since: Stamp,
-        /// For how long nothing had been sent.
-        idle: Duration,
-    },
-}
-
-/// A length of time, to two or three figures.
-#[derive(Clone, Copy, Debug)]
-pub struct Elapsed(pub Duration);
-
-impl fmt::Display for Elapsed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let seconds = self.0.as_secs_f64();
-        match self.0.as_micros() {
-            0 => f.write_str("0 s"),
-            micros @ 1..1000 => write!(f, "{micros} µs"),
-            1000..1_000_000 => write!(f, "{} ms", self.0.as_millis()),
-            1_000_000..120_000_000 => write!(f, "{seconds:.1} s"),
-            120_000_000..7_200_000_000 => write!(f, "{:.1} min", seconds / 60.0),
-            _ => write!(f, "{:.1} h", seconds / 3600.0),
-        }
-    }
+pub enum Manner {
+    /// With this code and text. It quotes the wire, so escape it for display.
+    Error(String),
+    /// The server ended a lane unasked, and gave no reason.
+    Cancelled,
+    /// The socket was closed without the protocol's own close.
+    Dropped,
+    /// The socket was reset without the protocol's own close.
+    Reset,
 }

@@ -3,7 +3,7 @@
 use amqp091_qos::wire::{self as wire091, MethodId};
 use mqtt5_flow::wire::{self as mqtt, PacketType};
 
-use super::Side;
+use super::options::Side;
 
 /// Says whether a frame could start here. It must answer within a few hundred bytes.
 pub(super) type Probe = fn(&[u8]) -> Shape;

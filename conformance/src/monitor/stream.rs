@@ -4,13 +4,16 @@ use alloc::vec::Vec;
 use core::{fmt, mem, ops::Range};
 
 use super::{
-    MAX_HEAD_BYTES, Protocol, Side,
     journal::{Journal, Shortfall},
+    options::{Protocol, Side},
     search::{self, Probe, Search, Shape},
 };
 
+/// The most of one frame that is buffered. Payloads are never buffered, so they do not count.
+const MAX_HEAD_BYTES: usize = 1 << 20;
+
 /// Follows one protocol's frames through its machines.
-pub(super) trait Follower: fmt::Debug + Send + Sync + 'static {
+pub(super) trait Follower: Clone + fmt::Debug + Send + Sync + 'static {
     const PROBE: Probe;
 
     /// Takes in the frame at the start of `input`, if its head is all there.

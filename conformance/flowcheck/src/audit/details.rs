@@ -8,7 +8,8 @@ use flow_conformance::monitor::{
 };
 
 use super::collect::{Audit, Connection};
-use super::words::{MAX_SHOWN, Weight, count, deliveries, packet};
+use super::unread::count;
+use super::words::{MAX_SHOWN, Weight, deliveries, packet};
 use crate::output::Grouped;
 
 /// The connections and lanes to show, in their own order. If there are too many, those with

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use flow_conformance::monitor::{Ending, Finding, Lane, Limit, Spell, Totals, Unreadable};
+use flow_conformance::monitor::{Ending, Finding, Lane, Limit, Spell, Totals};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::collect::{Audit, Connection};
-use super::words;
+use super::{unread, words};
 
 #[derive(Serialize)]
 pub struct Document<'a> {
@@ -21,20 +21,11 @@ pub struct Document<'a> {
 
 impl<'a> Document<'a> {
     pub fn new(audit: &'a Audit) -> Self {
-        let unread = |reason| audit.unreadable.get(&reason).copied().unwrap_or(0);
         Self {
             conclusion: words::conclusion(audit).label,
             violations: audit.violations,
             deliveries: audit.deliveries,
-            capture: json!({
-                "packets": audit.capture.packets,
-                "seconds": audit.capture.period.map(|(first, last)| seconds(last - first)),
-                "tls_connections": unread(Unreadable::Tls),
-                "websocket_connections": unread(Unreadable::WebSocket),
-                "other_connections": unread(Unreadable::Unrecognised),
-                "unlisted_connections": audit.unlisted,
-                "remarks": words::remarks(audit),
-            }),
+            capture: unread::json(audit),
             connections: &audit.connections,
         }
     }

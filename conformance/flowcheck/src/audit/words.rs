@@ -2,13 +2,11 @@
 
 use std::fmt::Write;
 
-use flow_conformance::monitor::{
-    Elapsed, Ending, Finding, Kind, Protocol, Side, Stamp, Unreadable,
-};
+use flow_conformance::monitor::{Ending, Finding, Kind, Protocol, Side, Stamp};
 
-use super::collect::{Audit, Connection, MAX_LISTED};
+use super::collect::{Audit, Connection};
 use super::details::ending;
-use crate::capture::{self, MAX_CONNECTIONS, MAX_HELD_BYTES};
+use super::unread::{self, count, remarks};
 use crate::output::Grouped;
 
 /// How many findings, connections and lanes a person is shown. The JSON has the rest.
@@ -26,18 +24,6 @@ pub struct Point {
     pub weight: Weight,
     pub label: String,
     pub text: String,
-}
-
-pub fn count(number: u64, one: &str, many: &str) -> String {
-    format!(
-        "{} {}",
-        Grouped(number),
-        if number == 1 { one } else { many }
-    )
-}
-
-fn connections(number: u64) -> String {
-    count(number, "connection", "connections")
 }
 
 pub fn deliveries(number: u64) -> String {
@@ -85,19 +71,15 @@ pub fn conclusion(audit: &Audit) -> Point {
             false => (Weight::Clean, format!("No violations{seen}.")),
         }
     };
-    let mut text = format!(
-        "{} on {}, in {}",
+    let text = format!(
+        "{} {}.",
         deliveries(audit.deliveries),
-        connections(audit.connections.len() as u64 + audit.unlisted),
-        count(audit.capture.packets, "packet", "packets"),
+        unread::extent(audit)
     );
-    if let Some((first, last)) = audit.capture.period {
-        _ = write!(text, " over {}", Elapsed(last - first));
-    }
     Point {
         weight,
         label,
-        text: text + ".",
+        text,
     }
 }
 
@@ -169,95 +151,4 @@ fn finding(connection: &Connection, finding: &Finding) -> Point {
         label,
         text,
     }
-}
-
-/// What was passed over or given up, and what to do about it.
-pub fn remarks(audit: &Audit) -> Vec<String> {
-    let capture = &audit.capture;
-    let mut remarks = Vec::new();
-    let mut add = |applies: bool, text: String| remarks.extend(applies.then_some(text));
-    let unread = |reason| audit.unreadable.get(&reason).copied().unwrap_or(0);
-    for (reason, advice) in [
-        (
-            Unreadable::Tls,
-            "TLS, which cannot be read. Capture on a plain listener (5672, 1883), or behind the proxy that ends TLS",
-        ),
-        (
-            Unreadable::WebSocket,
-            "WebSocket, which is not read. Connect the client over plain TCP, and capture that",
-        ),
-    ] {
-        add(
-            unread(reason) > 0,
-            format!("{} used {advice}.", connections(unread(reason))),
-        );
-    }
-    let packets = count(capture.packets, "packet", "packets");
-    match capture.ending {
-        capture::Ending::Whole => {}
-        capture::Ending::CutOff => add(true, format!("The file is cut off after {packets}.")),
-        capture::Ending::Damaged => add(
-            true,
-            format!("The file is damaged after {packets}, and was read no further."),
-        ),
-    }
-    add(
-        capture.snapped > 0,
-        format!(
-            "The snap length cut {} short. Capture whole packets with `tcpdump -s 0`.",
-            count(capture.snapped, "packet", "packets")
-        ),
-    );
-    for link in &capture.unknown_links {
-        add(
-            true,
-            format!(
-                "Link-layer type {link} is not read. Capture on an Ethernet or loopback interface, or on `any`."
-            ),
-        );
-    }
-    add(
-        capture.waits_abandoned > 0,
-        format!(
-            "The limit of {} MiB behind missing segments was reached, so {} taken for lost.",
-            MAX_HELD_BYTES >> 20,
-            count(capture.waits_abandoned, "stretch was", "stretches were")
-        ),
-    );
-    add(
-        capture.evicted > 0,
-        format!(
-            "The limit of {} open connections was reached, so {} ended early. Filter the capture by port.",
-            Grouped(MAX_CONNECTIONS as u64),
-            count(capture.evicted, "quiet one was", "quiet ones were")
-        ),
-    );
-    add(
-        audit.unlisted > 0,
-        format!(
-            "The limit of {} listed items was reached, so {} judged and counted but not listed.",
-            Grouped(MAX_LISTED as u64),
-            count(audit.unlisted, "connection was", "connections were")
-        ),
-    );
-    remarks
-}
-
-pub fn why_nothing(audit: &Audit) -> Vec<String> {
-    let mut reasons = remarks(audit);
-    let wanted = audit
-        .options
-        .protocol
-        .map_or("AMQP or MQTT".into(), |p| p.to_string());
-    let advice = "Capture on the broker's port while messages flow";
-    match (audit.unreadable.get(&Unreadable::Unrecognised), audit.capture.packets) {
-        (Some(&others), _) => reasons.push(format!(
-            "No {wanted} traffic was recognised on {}. {advice}, from before the client connects if you can; --protocol makes a few frames enough.",
-            count(others, "TCP connection", "TCP connections"),
-        )),
-        (None, 0) => reasons.push(format!("It holds no packets. {advice}.")),
-        (None, _) if audit.unreadable.is_empty() => reasons.push(format!("It holds no TCP data, so no {wanted} traffic. {advice}.")),
-        (None, _) => {}
-    }
-    reasons
 }

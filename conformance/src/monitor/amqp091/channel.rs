@@ -1,36 +1,39 @@
 //! Reports one channel's methods to its ledger.
 
 use alloc::{
+    boxed::Box,
     collections::{BTreeMap, VecDeque},
     string::String,
     vec::Vec,
 };
 
 use amqp091_qos::{
-    AckMode, BodySize, Consume, ConsumerId, Deliver, Delivery, DeliveryTag, Growable, LimitScope,
-    Misuse, Outcome, Prefetch, Qos, QueueKind, Receiver, Violation, ViolationKind, wire::Method,
+    AckMode, BodySize, Consume, ConsumerId, Deliver, Delivery, LimitScope, Misuse, Outcome,
+    Prefetch, Qos, QueueKind, Violation, ViolationKind, wire::Method,
 };
 
 use super::{
-    Shared,
-    consumer::{Consumer, Knowledge, limit_of},
+    confirms::Confirms,
+    consumer::{Consumer, Knowledge, Ledger, limit_of},
+    remarks::{self, REPLY_QUEUE},
+    shared::Shared,
 };
-use crate::monitor::{Kind, Limit, Side, journal::Journal};
-
-pub(super) type Ledger = Receiver<Growable, Growable>;
+use crate::monitor::{
+    finding::Kind, journal::Journal, lane::Limit, options::Side, recorder::Fate, report::Scope,
+};
 
 /// A consumer of unknown mode that holds more than any prefetch allows, on a channel with no
 /// acknowledgements, is taken for no-ack. Otherwise its deliveries would pile up for ever.
 const PRESUME_NO_ACK: u32 = 1 << 16;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Channel {
     number: u16,
     ledger: Ledger,
     /// Every method since `channel.open` has been seen.
     whole: bool,
     phase: Phase,
-    consumers: BTreeMap<ConsumerId, Consumer>,
+    consumers: BTreeMap<ConsumerId, Box<Consumer>>,
     tags: BTreeMap<String, ConsumerId>,
     free_ids: Vec<ConsumerId>,
     /// Consumers whose tag the broker has yet to choose.
@@ -39,8 +42,9 @@ pub(super) struct Channel {
     delivering: Option<ConsumerId>,
     /// The mode of the `basic.get` that awaits its reply.
     getting: AckMode,
-    /// The consumers that the current method released something for, with the lowest tag.
-    released: Vec<(ConsumerId, DeliveryTag)>,
+    confirms: Option<Box<Confirms>>,
+    /// The channel's limit, if a later `basic.qos` erased it.
+    erased_limit: Option<u32>,
     has_shared_limit: bool,
     has_acks: bool,
     /// The ledger may be stricter than the broker, so its overruns prove nothing.
@@ -76,7 +80,8 @@ impl Channel {
             unnamed: VecDeque::new(),
             delivering: None,
             getting: AckMode::NoAck,
-            released: Vec::new(),
+            confirms: None,
+            erased_limit: None,
             has_shared_limit: false,
             has_acks: false,
             unsure: false,
@@ -100,7 +105,25 @@ impl Channel {
                 journal.count_delivery(from);
             }
             _ if self.phase == Phase::Closed => {}
-            (_, Method::ChannelClose(_)) => self.close(shared, journal),
+            (_, Method::ChannelClose(close)) => {
+                remarks::close(from, Scope::Channel(self.number), &close, journal);
+                self.close(shared, journal);
+            }
+            (Side::Client, Method::ConfirmSelect { .. }) if self.whole => {
+                let number = self.number;
+                self.confirms
+                    .get_or_insert_with(|| Box::new(Confirms::new(number, journal)));
+            }
+            (Side::Server, Method::Ack(ack)) => {
+                if let Some(confirms) = &mut self.confirms {
+                    confirms.confirm(ack.delivery_tag, ack.multiple, Fate::Accepted, journal);
+                }
+            }
+            (Side::Server, Method::Nack(nack)) => {
+                if let Some(confirms) = &mut self.confirms {
+                    confirms.confirm(nack.delivery_tag, nack.multiple, Fate::Refused, journal);
+                }
+            }
             (Side::Server, Method::Deliver(deliver)) => self.deliver(&deliver, shared, journal),
             (Side::Client, Method::Qos(qos)) => self.qos(qos, shared, journal),
             (Side::Client, Method::Consume(consume)) => self.consume(&consume, shared, journal),
@@ -112,16 +135,27 @@ impl Channel {
                 if let Some(consumer) = id.and_then(|id| self.consumers.get_mut(id)) {
                     // It can fail only on a closed channel.
                     _ = self.ledger.sent_cancel(consumer.id);
-                    consumer.stop(&self.ledger, journal);
+                    consumer.meter.close(from, None, journal);
                 }
             }
             (Side::Server, Method::CancelOk { consumer_tag }) => {
                 self.retire(consumer_tag.as_str(), journal);
             }
             (Side::Server, Method::Cancel(cancel)) => {
+                let id = self.tags.get(cancel.consumer_tag.as_str());
+                if let Some(consumer) = id.and_then(|id| self.consumers.get_mut(id)) {
+                    consumer.meter.close(from, None, journal);
+                }
                 self.retire(cancel.consumer_tag.as_str(), journal);
             }
             _ => self.relay(from, method, shared, journal),
+        }
+    }
+
+    pub fn publish(&mut self, journal: &mut Journal) {
+        match &mut self.confirms {
+            Some(confirms) => confirms.publish(journal),
+            None => journal.count_delivery(Side::Client),
         }
     }
 
@@ -133,12 +167,16 @@ impl Channel {
         shared: &mut Shared,
         journal: &mut Journal,
     ) {
-        let release = |delivery: Delivery, _: Outcome| {
-            if let Some(id) = delivery.consumer {
-                match self.released.iter_mut().find(|(other, _)| *other == id) {
-                    Some((_, lowest)) => *lowest = delivery.tag.min(*lowest),
-                    None => self.released.push((id, delivery.tag)),
-                }
+        let mut released = Vec::new();
+        let release = |delivery: Delivery, outcome: Outcome| {
+            if let Some(consumer) = delivery.consumer.and_then(|id| self.consumers.get_mut(&id)) {
+                let fate = match outcome {
+                    Outcome::Acked => Fate::Accepted,
+                    Outcome::Requeued => Fate::Returned,
+                    Outcome::Discarded => Fate::Refused,
+                };
+                consumer.meter.settle(delivery.tag.to_wire(), fate, journal);
+                released.push(consumer.id);
             }
         };
         let result = self.ledger.within(&mut shared.budget, |ledger| match from {
@@ -155,9 +193,10 @@ impl Channel {
         if let Err(Misuse::WouldViolate(violation)) = result {
             self.judge(&violation, None, journal);
         }
-        while let Some((id, lowest)) = self.released.pop() {
+        released.dedup();
+        for id in released {
             if let Some(consumer) = self.consumers.get_mut(&id) {
-                consumer.observe(&self.ledger, Some(lowest), journal);
+                consumer.observe(&self.ledger, journal);
             }
         }
         if self.has_shared_limit
@@ -172,11 +211,14 @@ impl Channel {
         self.has_shared_limit |= scope != LimitScope::Consumer;
         // Dialects agree only on a limit without `global` that precedes its consumers.
         self.unsure |= shared.dialect.is_none() && (qos.global || !self.consumers.is_empty());
+        let earlier = self.ledger.last_qos().filter(|earlier| earlier.global);
         let sent = (self.ledger).within(&mut shared.budget, |ledger| ledger.sent_qos(qos));
         for consumer in self.consumers.values_mut() {
             consumer.meter.lane.asked = limit_of(qos.prefetch_count);
         }
         let Ok(mut caveats) = sent else { return };
+        self.erased_limit = (earlier.filter(|_| caveats.erases_channel_limit))
+            .and_then(|earlier| limit_of(earlier.prefetch_count).count());
         caveats.may_miss_running_consumers = false;
         // After a gap, a running consumer may have this very limit already.
         if !caveats.is_empty() && shared.dialect.is_some() && self.whole {
@@ -205,11 +247,10 @@ impl Channel {
             return;
         };
         let (mode, queue) = (consume.ack_mode(), consume.queue.as_str());
-        let kind = shared
-            .queues
-            .get(queue)
-            .copied()
-            .unwrap_or(QueueKind::Unknown);
+        let declared = shared.queues.get(queue);
+        let kind = declared.map_or(QueueKind::Unknown, |declared| declared.kind);
+        let exclusive =
+            queue == REPLY_QUEUE || declared.is_some_and(|declared| declared.single_active);
         let caveats = self.ledger.within(&mut shared.budget, |ledger| {
             // The ledger may foresee a refusal that this broker, as configured, does not make.
             (ledger.sent_consume(id, mode, kind))
@@ -219,6 +260,7 @@ impl Channel {
             return;
         };
         consumer.mode = Some(mode);
+        consumer.meter.lane.exclusive = exclusive;
         consumer.awaits_consume_ok = !consume.no_wait;
         consumer.capped = caveats.is_ok_and(|caveats| caveats.caps_unlimited);
         consumer.knowledge = if self.whole {
@@ -236,7 +278,7 @@ impl Channel {
             _ if self.whole => Limit::Unlimited,
             _ => Limit::Unknown,
         };
-        consumer.observe(&self.ledger, None, journal);
+        consumer.observe(&self.ledger, journal);
     }
 
     fn confirm_consume(&mut self, tag: &str, journal: &mut Journal) {
@@ -260,13 +302,26 @@ impl Channel {
                 && ledger.outstanding_for(id) >= PRESUME_NO_ACK
             {
                 ledger.on_cancel(id);
+                consumer.meter.lose(journal);
                 let restarted = ledger.sent_consume(id, AckMode::NoAck, QueueKind::Unknown);
                 consumer.mode = restarted.ok().map(|_| AckMode::NoAck);
             }
             ledger.on_deliver(id, deliver.delivery_tag)
         });
         consumer.meter.count_delivery(journal);
-        consumer.observe(&self.ledger, None, journal);
+        if consumer.mode != Some(AckMode::NoAck) {
+            let tag = deliver.delivery_tag.to_wire();
+            consumer.meter.hold(tag, Some(deliver.redelivered), journal);
+            consumer
+                .meter
+                .doubt_acks(consumer.mode.is_none() && !self.has_acks);
+        }
+        if let Some(erased) = self.erased_limit {
+            consumer
+                .meter
+                .compare(erased, self.ledger.outstanding(), journal);
+        }
+        consumer.observe(&self.ledger, journal);
         consumer.note_if_unlimited(journal);
         if let Err(violation) = result {
             self.judge(&violation, Some(id), journal);
@@ -331,7 +386,7 @@ impl Channel {
     pub fn observe_all(&mut self, shared: &mut Shared, journal: &mut Journal) {
         self.ledger.within(&mut shared.budget, |ledger| {
             for consumer in self.consumers.values_mut() {
-                consumer.observe(ledger, None, journal);
+                consumer.observe(ledger, journal);
             }
         });
     }
@@ -349,7 +404,7 @@ impl Channel {
     fn add(&mut self, tag: &str, journal: &mut Journal) -> Option<ConsumerId> {
         let fresh = || self.consumers.len().try_into().ok().map(ConsumerId);
         let id = self.free_ids.pop().or_else(fresh)?;
-        (self.consumers).insert(id, Consumer::new(id, tag, self.number, journal));
+        (self.consumers).insert(id, Box::new(Consumer::new(id, tag, self.number, journal)));
         if tag.is_empty() {
             self.unnamed.push_back(id);
         } else {
@@ -362,20 +417,28 @@ impl Channel {
         if let Some(consumer) = (self.tags.remove(tag)).and_then(|id| self.consumers.remove(&id)) {
             self.free_ids.push(consumer.id);
             self.ledger.on_cancel(consumer.id);
-            consumer.retire(&self.ledger, journal);
+            consumer.retire(journal);
         }
     }
 
     pub fn close(&mut self, shared: &mut Shared, journal: &mut Journal) {
         self.phase = Phase::Closed;
         while let Some((_, consumer)) = self.consumers.pop_first() {
-            consumer.retire(&self.ledger, journal);
+            consumer.retire(journal);
+        }
+        if let Some(confirms) = self.confirms.take() {
+            confirms.meter.retire(journal);
         }
         (self.ledger).within(&mut shared.budget, |ledger| ledger.on_close(|_, _| {}));
     }
 
     /// Starts a new ledger. It inherits only the limits that nothing in a gap could have changed.
     pub fn lose(&mut self, shared: &Shared, journal: &mut Journal) {
+        // The numbering of publishes is lost for good.
+        if let Some(mut confirms) = self.confirms.take() {
+            confirms.meter.lose(journal);
+            confirms.meter.retire(journal);
+        }
         // A consumer could be replaced unnoticed only if both the request and the reply were lost.
         let fixed = shared
             .dialect
@@ -383,7 +446,7 @@ impl Channel {
             && !(shared.lost.client && shared.lost.server);
         let mut ledger = Ledger::mid_stream(shared.ledger_dialect());
         for (&id, consumer) in &mut self.consumers {
-            consumer.lose(&self.ledger, journal);
+            consumer.meter.lose(journal);
             let own = self
                 .ledger
                 .limit(id, LimitScope::Consumer)
@@ -436,7 +499,6 @@ fn sent(
     }
 }
 
-/// The broker's acks and nacks are publisher confirms, which have no part in the window.
 fn received(
     ledger: &mut Ledger,
     method: &Method<'_>,

@@ -2,14 +2,19 @@
 
 use alloc::{format, string::String};
 
-use amqp091_qos::{AckMode, Allowance, Blocked, ConsumerId, DeliveryTag, LimitScope, Prefetch};
-
-use super::channel::Ledger;
-use crate::monitor::{
-    Gate, Level, Limit, Side,
-    journal::Journal,
-    meter::{Meter, Room},
+use amqp091_qos::{
+    AckMode, Allowance, Blocked, ConsumerId, Growable, LimitScope, Prefetch, Receiver,
 };
+
+use crate::monitor::{
+    journal::Journal,
+    lane::{Gate, Limit},
+    meter::{Meter, Room},
+    options::Side,
+    timeline::Level,
+};
+
+pub(super) type Ledger = Receiver<Growable, Growable>;
 
 /// How much of a consumer's history has been seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +27,7 @@ pub(super) enum Knowledge {
     None,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Consumer {
     pub id: ConsumerId,
     pub meter: Meter,
@@ -52,13 +57,7 @@ impl Consumer {
         self.meter.lane.name = format!("consumer \"{tag}\" on channel {channel}");
     }
 
-    /// `released` is the lowest of its tags that the frame settled.
-    pub fn observe(
-        &mut self,
-        ledger: &Ledger,
-        released: Option<DeliveryTag>,
-        journal: &mut Journal,
-    ) {
+    pub fn observe(&mut self, ledger: &Ledger, journal: &mut Journal) {
         let exact = self.knowledge == Knowledge::Full;
         let limit = match ledger.prefetch(self.id).map(limit_of) {
             Some(limit @ Limit::Count(_)) => limit,
@@ -78,9 +77,7 @@ impl Consumer {
             limit: limit.count(),
         };
         self.meter.lane.in_force = limit;
-        let id = self.id;
-        let oldest = || released.into_iter().chain(oldest(ledger, id)).min();
-        (self.meter).observe(level, room, journal, || oldest().map(DeliveryTag::to_wire));
+        self.meter.observe(level, room, journal);
     }
 
     pub fn note_if_unlimited(&mut self, journal: &mut Journal) {
@@ -94,19 +91,8 @@ impl Consumer {
         }
     }
 
-    pub fn lose(&mut self, ledger: &Ledger, journal: &mut Journal) {
-        let id = self.id;
-        (self.meter).lose(journal, || oldest(ledger, id).map(DeliveryTag::to_wire));
-    }
-
-    pub fn stop(&mut self, ledger: &Ledger, journal: &Journal) {
-        let id = self.id;
-        (self.meter).stop(journal, || oldest(ledger, id).map(DeliveryTag::to_wire));
-    }
-
-    pub fn retire(mut self, ledger: &Ledger, journal: &mut Journal) {
+    pub fn retire(mut self, journal: &mut Journal) {
         self.note_if_unlimited(journal);
-        self.stop(ledger, journal);
         self.meter.retire(journal);
     }
 }
@@ -116,11 +102,6 @@ pub(super) fn limit_of(prefetch: Prefetch) -> Limit {
         Prefetch::Unlimited => Limit::Unlimited,
         Prefetch::Limited(count) => Limit::Count(count.get().into()),
     }
-}
-
-fn oldest(ledger: &Ledger, id: ConsumerId) -> Option<DeliveryTag> {
-    let mut deliveries = ledger.deliveries();
-    Some(deliveries.find(|each| each.consumer == Some(id))?.tag)
 }
 
 fn gate(blocked: Option<Blocked>) -> Option<Gate> {

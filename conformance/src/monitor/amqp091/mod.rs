@@ -1,53 +1,36 @@
 //! Follows an AMQP 0-9-1 connection, with a client's ledger for each channel.
 
 mod channel;
+mod confirms;
 mod consumer;
+mod remarks;
+mod shared;
 
-use alloc::{collections::BTreeMap, string::String};
+use alloc::{boxed::Box, collections::BTreeMap};
 
 use amqp091_qos::{
-    BodySize, ConnectionBudget, Dialect, Limit as Limits, QueueKind, Support, Table,
-    wire::{self, DecodeErrorKind, Decoded, FieldValue, Frame, MaxSize, Method, MethodId, Other},
+    BodySize, ConnectionBudget, Limit as Limits, QueueKind,
+    wire::{self, DecodeErrorKind, Decoded, Frame, MaxSize, Method, MethodId, Other},
 };
 
 use super::{
-    Kind, PerSide, Protocol, Side,
+    finding::Kind,
     journal::Journal,
+    options::{PerSide, Protocol, Side},
+    report::Scope,
     search::{self, Probe},
     stream::{self, Step},
 };
 use channel::Channel;
+use shared::{Declared, Shared};
 
 /// How many declared queues are remembered. The kind of any other is unknown, which is safe.
 const MAX_QUEUES: usize = 1000;
 
-/// What the channels of a connection share.
-#[derive(Debug)]
-struct Shared {
-    /// `None` until `connection.start` or the caller says.
-    dialect: Option<Dialect>,
-    budget: ConnectionBudget,
-    queues: BTreeMap<String, QueueKind>,
-    /// Which sides have had frames go unread.
-    lost: PerSide<bool>,
-}
-
-impl Shared {
-    /// The dialect for a ledger. It refuses no method, since a broker that does will be seen to
-    /// close the channel.
-    fn ledger_dialect(&self) -> Dialect {
-        let mut dialect = self.dialect.unwrap_or(Dialect::RABBITMQ);
-        dialect.prefetch_size = Support::Supported;
-        dialect.pause = Support::Supported;
-        dialect.recover_without_requeue = Support::Supported;
-        dialect
-    }
-}
-
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Follower {
     shared: Shared,
-    channels: BTreeMap<u16, Channel>,
+    channels: BTreeMap<u16, Box<Channel>>,
     closed: bool,
 }
 
@@ -67,8 +50,13 @@ impl Follower {
 
     fn method(&mut self, from: Side, number: u16, method: &Method<'_>, journal: &mut Journal) {
         match (from, method) {
-            (_, Method::Other(other)) => self.other(from, other, journal),
-            (_, Method::ConnectionClose(_) | Method::ConnectionCloseOk) => {
+            (_, Method::Other(other)) => self.other(from, number, other, journal),
+            (_, Method::ConnectionClose(close)) => {
+                remarks::close(from, Scope::Connection, close, journal);
+                self.close(journal);
+            }
+            (_, Method::ConnectionCloseOk) => {
+                journal.close(from, Scope::Connection, None);
                 self.close(journal);
             }
             (_, Method::ChannelCloseOk) => self.replace(number, None, journal),
@@ -78,14 +66,15 @@ impl Follower {
             }
             // The channel's close and its reopening went unread.
             (Side::Server, Method::ChannelOpenOk)
-                if !(self.channels.get_mut(&number)).is_some_and(Channel::confirm_open) =>
+                if !(self.channels.get_mut(&number))
+                    .is_some_and(|channel| channel.confirm_open()) =>
             {
                 self.replace(number, None, journal);
             }
             (Side::Server, Method::Deliver(_)) if self.closed => journal.count_delivery(from),
             _ if self.closed => {}
             _ => (self.channels.entry(number))
-                .or_insert_with(|| Channel::joined(number, &self.shared))
+                .or_insert_with(|| Box::new(Channel::joined(number, &self.shared)))
                 .method(from, method, &mut self.shared, journal),
         }
         if self.shared.budget.in_force() != Limits::NONE {
@@ -95,15 +84,33 @@ impl Follower {
         }
     }
 
-    fn other(&mut self, from: Side, other: &Other<'_>, journal: &mut Journal) {
+    fn other(&mut self, from: Side, number: u16, other: &Other<'_>, journal: &mut Journal) {
+        remarks::blocking(other, journal);
         if other.id == MethodId::BASIC_PUBLISH {
-            journal.count_delivery(from);
+            match self
+                .channels
+                .get_mut(&number)
+                .filter(|_| from == Side::Client)
+            {
+                Some(channel) => channel.publish(journal),
+                None => journal.count_delivery(from),
+            }
         } else if let Ok(Some(declared)) = other.declared_queue() {
-            if declared.kind != QueueKind::Unknown && self.shared.queues.len() < MAX_QUEUES {
-                (self.shared.queues).insert(declared.queue.as_str().into(), declared.kind);
+            let (queue, kind) = (declared.queue.as_str(), declared.kind);
+            let single_active = remarks::is_single_active(other, queue);
+            if (single_active || kind != QueueKind::Unknown)
+                && self.shared.queues.len() < MAX_QUEUES
+            {
+                (self.shared.queues).insert(
+                    queue.into(),
+                    Declared {
+                        kind,
+                        single_active,
+                    },
+                );
             }
         } else if self.shared.dialect.is_none() {
-            self.shared.dialect = announced_dialect(other);
+            self.shared.dialect = other.dialect().ok().flatten();
         }
     }
 
@@ -116,45 +123,13 @@ impl Follower {
 
     fn replace(&mut self, number: u16, with: Option<Channel>, journal: &mut Journal) {
         let old = match with {
-            Some(channel) => self.channels.insert(number, channel),
+            Some(channel) => self.channels.insert(number, Box::new(channel)),
             None => self.channels.remove(&number),
         };
         if let Some(mut old) = old {
             old.close(&mut self.shared, journal);
         }
     }
-}
-
-/// The dialect that a `connection.start` announces.
-fn announced_dialect(method: &Other<'_>) -> Option<Dialect> {
-    if !method.per_consumer_qos().ok()?? {
-        return Some(Dialect::SPECIFICATION);
-    }
-    let properties = method.server_properties().ok()??;
-    let mut dialect = Dialect::RABBITMQ;
-    match text(properties, "product") {
-        Some("LavinMQ") => {
-            dialect.fixed_at_consume = false;
-            dialect.consumer_limit_erases_channel_limit = false;
-        }
-        Some("RabbitMQ") if text(properties, "version").and_then(release) >= Some((4, 3)) => {
-            dialect = Dialect::RABBITMQ_4_3;
-        }
-        _ => {}
-    }
-    Some(dialect)
-}
-
-fn text<'a>(table: Table<'a>, name: &str) -> Option<&'a str> {
-    match table.get(name) {
-        Ok(Some(FieldValue::LongStr(text))) => core::str::from_utf8(text).ok(),
-        _ => None,
-    }
-}
-
-fn release(version: &str) -> Option<(u32, u32)> {
-    let mut numbers = version.split('.').map(str::parse);
-    Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
 }
 
 impl stream::Follower for Follower {

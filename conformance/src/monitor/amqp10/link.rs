@@ -1,28 +1,62 @@
 //! Reports one link's frames to its observer, and takes its readings.
 
-use alloc::{format, string::String};
+use alloc::{boxed::Box, format, string::String};
 
 use amqp10_flow::{
-    Attach, Blocked, Handle, LinkCredit, LinkFlow, LinkObserver, Role, Serial, Transfer, Violation,
+    Attach, Blocked, Growable, Handle, LinkCredit, LinkFlow, LinkObserver, Role, Serial, Transfer,
+    Unsettled, Violation,
 };
 
-use super::{judge, session::Shared};
+use super::judge::judge;
 use crate::monitor::{
-    Gate, Level, Limit, PerSide, Side,
     journal::Journal,
-    meter::{Meter, Room, clip},
+    lane::{Gate, Limit},
+    meter::{Meter, Room},
+    options::{PerSide, Side},
+    recorder::Fate,
+    text::clip,
+    timeline::Level,
 };
 
-#[derive(Debug)]
+/// What the links of a session share.
+#[derive(Clone, Debug)]
+pub(super) struct Shared {
+    /// The side that was seen first, and its channel.
+    pub opener: Side,
+    pub channel: u16,
+    /// By sender.
+    pub unsettled: PerSide<Unsettled<Growable>>,
+}
+
+impl Shared {
+    /// The journal's number for the session window that holds this sender back.
+    pub fn window(&self, sender: Side) -> u32 {
+        let [high, low] = self.channel.to_be_bytes();
+        let is_client = |side| u8::from(side == Side::Client);
+        u32::from_be_bytes([is_client(self.opener), is_client(sender), high, low])
+    }
+
+    pub fn reopen(&self, journal: &mut Journal) {
+        for sender in [Side::Client, Side::Server] {
+            journal.set_shared(Gate::SessionWindow, self.window(sender), false);
+        }
+    }
+
+    fn meter(&self, name: String, sender: Side, journal: &mut Journal) -> Box<Meter> {
+        let mut meter = Box::new(Meter::new(name, sender, journal));
+        meter.share(Gate::SessionWindow, self.window(sender), journal);
+        meter
+    }
+}
+
+#[derive(Clone, Debug)]
 pub(super) struct Link {
     observer: LinkObserver,
     name: Option<String>,
     /// `None` until a frame shows which way the deliveries go.
-    meter: Option<Meter>,
+    pub meter: Option<Box<Meter>>,
     /// Until then, each side's latest flow, since a flow does not say its author's role.
     early: PerSide<Option<LinkFlow>>,
-    /// The sender's handle, once it has sent a transfer.
-    handle: Option<Handle>,
     /// Both attaches were seen, so the two handles surely name one link.
     paired: bool,
     /// Every frame since its first attach has been seen.
@@ -30,15 +64,11 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub fn named(name: &str, sender: Side, journal: &mut Journal) -> Self {
+    pub fn named(name: &str, sender: Side, shared: &Shared, journal: &mut Journal) -> Self {
         Self {
             observer: LinkObserver::new(),
             name: Some(name.into()),
-            meter: Some(Meter::new(
-                format!("link \"{}\"", clip(name)),
-                sender,
-                journal,
-            )),
+            meter: Some(shared.meter(format!("link \"{}\"", clip(name)), sender, journal)),
             whole: true,
             ..Self::unnamed()
         }
@@ -50,7 +80,6 @@ impl Link {
             name: None,
             meter: None,
             early: PerSide::default(),
-            handle: None,
             paired: false,
             whole: false,
         }
@@ -78,7 +107,6 @@ impl Link {
         from: Side,
         attach: &Attach<'_>,
         answers: bool,
-        shared: &Shared,
         journal: &mut Journal,
     ) {
         self.paired = answers;
@@ -97,10 +125,10 @@ impl Link {
                 self.judge(&violation, from, journal);
             }
         }
-        self.observe(shared, journal);
+        self.observe(journal);
     }
 
-    pub fn flow(&mut self, from: Side, flow: &LinkFlow, shared: &Shared, journal: &mut Journal) {
+    pub fn flow(&mut self, from: Side, flow: &LinkFlow, journal: &mut Journal) {
         let Some(meter) = &mut self.meter else {
             *self.early.of_mut(from) = Some(*flow);
             return;
@@ -118,12 +146,9 @@ impl Link {
             .granted()
             .filter(|credit| judged || credit.is_grantable());
         if let Some(credit) = granted.map(LinkCredit::to_wire) {
-            let most = meter
-                .lane
-                .asked
-                .count()
-                .map_or(credit, |most| most.max(credit));
-            meter.lane.asked = Limit::Count(most);
+            if role == Role::Receiver {
+                meter.grant(credit, flow.drain, journal);
+            }
             if credit >= LinkCredit::MAX_GRANT.to_wire() {
                 meter.note_unlimited(
                     journal,
@@ -134,7 +159,7 @@ impl Link {
         if let Err(violation) = verdict {
             self.judge(&violation, from, journal);
         }
-        self.observe(shared, journal);
+        self.observe(journal);
     }
 
     pub fn transfer(
@@ -147,7 +172,6 @@ impl Link {
         if self.sender() != Some(from) {
             self.turn(from, transfer.handle, shared, journal);
         }
-        self.handle = Some(transfer.handle);
         let part = self
             .observer
             .on_transfer(transfer)
@@ -159,32 +183,44 @@ impl Link {
             if part.is_first() {
                 meter.count_delivery(journal);
             }
+            let id = part.delivery().id().get().into();
+            if part.is_last() && !part.is_settled() && !part.is_aborted() {
+                meter.hold(id, None, journal);
+            }
             if shared.unsettled.of_mut(from).record(part).is_err() {
                 // No disposition will find it.
+                meter.settle(id, Fate::Void, journal);
                 _ = self.observer.release(part.delivery().id());
             }
         }
-        self.observe(shared, journal);
+        self.observe(journal);
     }
 
     /// A transfer shows who the sender is, where that was unknown or wrongly paired.
     fn turn(&mut self, sender: Side, handle: Handle, shared: &Shared, journal: &mut Journal) {
         let early = self.early;
-        core::mem::replace(self, Self::unnamed()).retire(shared, journal);
+        core::mem::replace(self, Self::unnamed()).retire(journal);
         let name = format!("link with handle {handle} on channel {}", shared.channel);
-        self.meter = Some(Meter::new(name, sender, journal));
+        self.meter = Some(shared.meter(name, sender, journal));
         // Which came first is not kept, and it is the receiver's that holds the grant.
         for side in [sender, sender.peer()] {
             if let Some(flow) = early.of(side) {
-                self.flow(side, flow, shared, journal);
+                self.flow(side, flow, journal);
             }
         }
     }
 
-    pub fn release(&mut self, id: Serial, journal: &mut Journal) {
+    pub fn answer(&mut self, id: Serial, journal: &Journal) {
+        if let Some(meter) = &mut self.meter {
+            meter.pass_turn(id.get().into(), meter.lane.sender, journal);
+        }
+    }
+
+    pub fn release(&mut self, id: Serial, fate: Fate, journal: &mut Journal) {
         if self.observer.release(id).is_ok() {
             let level = self.level();
             if let Some(meter) = &mut self.meter {
+                meter.settle(id.get().into(), fate, journal);
                 meter.gauge(level, journal);
             }
         }
@@ -211,45 +247,31 @@ impl Link {
         }
     }
 
-    pub fn observe(&mut self, shared: &Shared, journal: &mut Journal) {
+    fn observe(&mut self, journal: &mut Journal) {
         let level = self.level();
         let Some(meter) = &mut self.meter else { return };
-        let sender = meter.lane.sender;
         let credit = self.observer.credit().map(LinkCredit::to_wire);
         let room = match (self.observer.can_send(), credit) {
             (Err(Blocked::LinkCredit), _) => Room::Shut(Gate::LinkCredit),
             (Err(_), _) => Room::Unknown,
-            _ if *shared.shut.of(sender) => Room::Shut(Gate::SessionWindow),
             (_, Some(credit)) => Room::Open(Limit::Count(credit)),
             (_, None) => Room::Unknown,
         };
         meter.lane.in_force = credit.map_or(Limit::Unknown, Limit::Count);
-        meter.observe(level, room, journal, || {
-            oldest(shared, sender, self.handle, level.in_flight)
-        });
-    }
-
-    fn oldest(&self, shared: &Shared) -> Option<u64> {
-        oldest(
-            shared,
-            self.sender()?,
-            self.handle,
-            self.observer.outstanding(),
-        )
+        meter.observe(level, room, journal);
     }
 
     /// A handle whose `attach` went unseen is taken to be this link's.
-    pub fn pair_by_guess(&mut self, shared: &Shared, journal: &mut Journal) {
+    pub fn pair_by_guess(&mut self, journal: &mut Journal) {
         self.paired = false;
         if self.whole {
-            self.lose(true, shared, journal);
+            self.lose(true, journal);
         }
     }
 
-    pub fn lose(&mut self, unpaired: bool, shared: &Shared, journal: &mut Journal) {
-        let oldest = self.oldest(shared);
+    pub fn lose(&mut self, unpaired: bool, journal: &mut Journal) {
         if let Some(meter) = &mut self.meter {
-            meter.lose(journal, || oldest);
+            meter.lose(journal);
             meter.lane.in_force = Limit::Unknown;
         }
         self.paired &= !unpaired;
@@ -257,30 +279,15 @@ impl Link {
         self.early = PerSide::default();
     }
 
-    pub fn stop(&mut self, shared: &Shared, journal: &mut Journal) {
-        let (handle, held) = (self.handle, self.observer.outstanding());
+    pub fn stop(&mut self, journal: &Journal) {
         if let Some(meter) = &mut self.meter {
-            let sender = meter.lane.sender;
-            meter.stop(journal, || oldest(shared, sender, handle, held));
+            meter.stop(journal);
         }
     }
 
-    pub fn retire(mut self, shared: &Shared, journal: &mut Journal) {
-        self.stop(shared, journal);
+    pub fn retire(self, journal: &mut Journal) {
         if let Some(meter) = self.meter {
             meter.retire(journal);
         }
     }
-}
-
-fn oldest(shared: &Shared, sender: Side, handle: Option<Handle>, held: u32) -> Option<u64> {
-    let handle = handle.filter(|_| held > 0)?;
-    let mut deliveries = shared.unsettled.of(sender).iter();
-    Some(
-        deliveries
-            .find(|each| each.handle() == handle)?
-            .id()
-            .get()
-            .into(),
-    )
 }

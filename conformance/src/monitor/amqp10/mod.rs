@@ -1,26 +1,29 @@
 //! Follows an AMQP 1.0 connection, with an observer for each session and link.
 
+mod judge;
 mod link;
 mod pairs;
+mod remarks;
 mod session;
 
-use core::fmt;
-
 use amqp10_flow::{
-    Begin, Violation, ViolationKind,
+    Begin,
     wire::{self, DecodeErrorKind, Decoded, Frame, MaxSize, OtherKind, Performative},
 };
 
 use super::{
-    Kind, LaneId, PerSide, Protocol, Side,
+    finding::Kind,
     journal::Journal,
+    options::{PerSide, Protocol, Side},
+    report::Scope,
     search::{self, Probe},
     stream::{self, Step},
 };
+use judge::Section;
 use pairs::Pairs;
 use session::Session;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Follower {
     sessions: Pairs<Session>,
     /// Which sides have had frames go unread.
@@ -38,7 +41,12 @@ impl Follower {
         let number = u32::from(channel);
         match frame {
             Performative::Begin(begin) => self.begin(from, channel, begin, journal),
-            Performative::End(_) => self.end(from, number, journal),
+            Performative::End(end) => {
+                remarks::with_error(end.error, |error| {
+                    journal.close(from, Scope::Session(channel), error)
+                });
+                self.end(from, number, journal);
+            }
             _ => {
                 let known = self.sessions.key(from, number);
                 if known.is_none() && journal.complete {
@@ -53,7 +61,8 @@ impl Follower {
                 let key = known.unwrap_or_else(|| {
                     let guess = self.sessions.guess(from, number);
                     let key = guess.unwrap_or_else(|| {
-                        self.sessions.insert(from, number, Session::new(channel))
+                        self.sessions
+                            .insert(from, number, Session::new(channel, from))
                     });
                     if let Some(session) = self.sessions.get_mut(key) {
                         session.pair_by_guess();
@@ -74,8 +83,10 @@ impl Follower {
         let remote = begin.remote_channel.map(u32::from);
         let answered = (remote.and_then(|remote| self.sessions.key(from.peer(), remote)))
             .filter(|&key| self.sessions.answer(key, from, number));
-        let key =
-            answered.unwrap_or_else(|| self.sessions.insert(from, number, Session::new(channel)));
+        let key = answered.unwrap_or_else(|| {
+            self.sessions
+                .insert(from, number, Session::new(channel, from))
+        });
         if let (None, Some(remote)) = (answered, remote) {
             self.end(from.peer(), remote, journal);
             self.sessions.answer(key, from.peer(), remote);
@@ -123,6 +134,9 @@ impl stream::Follower for Follower {
                 self.performative(from, *channel, performative, journal);
             }
             Frame::Other(other) if other.kind() == OtherKind::Close => {
+                remarks::with_error(other.error(), |error| {
+                    journal.close(from, Scope::Connection, error)
+                });
                 self.sessions
                     .values_mut()
                     .for_each(|session| session.stop(journal));
@@ -150,48 +164,4 @@ impl stream::Follower for Follower {
             session.retire(journal);
         }
     }
-}
-
-struct Section(&'static str);
-
-impl fmt::Display for Section {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "AMQP 1.0 section {}", self.0)
-    }
-}
-
-/// Reports a violation, if it is one that bears on a window.
-fn judge(
-    violation: &Violation,
-    by: Side,
-    lane: Option<LaneId>,
-    subject: &dyn fmt::Display,
-    journal: &mut Journal,
-) {
-    use ViolationKind as V;
-    let kind = match violation.kind() {
-        V::CreditOverrun { .. } | V::WindowOverrun { .. } => Kind::Overrun,
-        V::DeliveryCountAhead { .. }
-        | V::TransferIdAhead { .. }
-        | V::UnknownGrant { .. }
-        | V::EarlyDeliveryCount { .. }
-        | V::EarlyTransferId { .. }
-        | V::MissingDeliveryCount
-        | V::MissingTransferId
-        | V::LinkFieldWithoutHandle { .. } => Kind::BadFlow,
-        V::BackwardRange { .. } => Kind::BadAck,
-        V::MissingInitialCount => Kind::IllegalValue,
-        // Without its delivery-id, a delivery cannot be counted.
-        V::MissingTransferField { .. } if violation.part().is_none() && journal.complete => {
-            Kind::IllegalValue
-        }
-        _ => return,
-    };
-    journal.accuse(
-        kind,
-        by,
-        lane,
-        Section(violation.section()),
-        format_args!("{subject}: {}", violation.kind()),
-    );
 }

@@ -2,13 +2,13 @@
 
 use alloc::{collections::BTreeMap, vec::Vec};
 
-use crate::monitor::{PerSide, Side};
+use crate::monitor::options::{PerSide, Side};
 
 /// A place in [`Pairs`]. It is used again once both sides have let go of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Key(usize);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Entry<T> {
     value: T,
     numbers: PerSide<Number>,
@@ -23,7 +23,7 @@ enum Number {
     Released,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Pairs<T> {
     entries: Vec<Option<Entry<T>>>,
     vacant: Vec<Key>,

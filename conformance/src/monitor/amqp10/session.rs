@@ -3,25 +3,24 @@
 use alloc::{collections::BTreeMap, string::String};
 
 use amqp10_flow::{
-    Attach, Begin, Disposition, Flow, Growable, Handle, Role, SessionObserver, Transfer, Unsettled,
+    Attach, Begin, Disposition, ErrorInfo, Flow, Handle, Role, SessionObserver, Transfer,
     Violation, wire::Performative,
 };
 
-use super::{Section, judge, link::Link, pairs::Pairs};
-use crate::monitor::{Kind, PerSide, Side, journal::Journal};
+use super::{
+    judge::{Section, judge},
+    link::{Link, Shared},
+    pairs::Pairs,
+    remarks,
+};
+use crate::monitor::{
+    finding::Kind,
+    journal::Journal,
+    lane::Gate,
+    options::{PerSide, Side},
+};
 
-/// What the links of a session share.
-#[derive(Debug)]
-pub(super) struct Shared {
-    /// The channel of the side that was seen first.
-    pub channel: u16,
-    /// By sender.
-    pub unsettled: PerSide<Unsettled<Growable>>,
-    /// By sender: whether the session's window holds it back.
-    pub shut: PerSide<bool>,
-}
-
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Session {
     observer: SessionObserver,
     /// Every frame since its first `begin` has been seen.
@@ -33,14 +32,14 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub fn new(channel: u16) -> Self {
+    pub fn new(channel: u16, opener: Side) -> Self {
         Self {
             observer: SessionObserver::new(),
             whole: true,
             shared: Shared {
                 channel,
+                opener,
                 unsettled: PerSide::default(),
-                shut: PerSide::default(),
             },
             links: Pairs::default(),
             unanswered: BTreeMap::new(),
@@ -61,7 +60,10 @@ impl Session {
             Performative::Flow(flow) => self.flow(from, flow, journal),
             Performative::Transfer(transfer) => self.transfer(from, transfer, journal),
             Performative::Disposition(disposition) => self.disposition(from, disposition, journal),
-            Performative::Detach(detach) => self.detach(from, detach.handle, journal),
+            Performative::Detach(detach) => {
+                self.close(from, detach.handle, detach.error, journal);
+                self.detach(from, detach.handle, journal);
+            }
             Performative::Begin(_) | Performative::End(_) => {}
         }
     }
@@ -83,11 +85,14 @@ impl Session {
         let key = answered.unwrap_or_else(|| {
             name.0 = from;
             self.unanswered.insert(name, handle);
-            self.links
-                .insert(from, handle.0, Link::named(attach.name, sender, journal))
+            self.links.insert(
+                from,
+                handle.0,
+                Link::named(attach.name, sender, &self.shared, journal),
+            )
         });
         if let Some(link) = self.links.get_mut(key) {
-            link.attach(from, attach, answered.is_some(), &self.shared, journal);
+            link.attach(from, attach, answered.is_some(), journal);
         }
     }
 
@@ -96,7 +101,7 @@ impl Session {
         self.judge(verdict, from, journal);
         if let Some(flow) = flow.link() {
             if let Some(link) = link(&mut self.links, from, flow.handle, &self.shared, journal) {
-                link.flow(from, &flow, &self.shared, journal);
+                link.flow(from, &flow, journal);
             }
         }
         self.read_window(from, journal);
@@ -120,17 +125,41 @@ impl Session {
 
     fn disposition(&mut self, from: Side, disposition: &Disposition<'_>, journal: &mut Journal) {
         let sender = sender(from, disposition.role);
+        // The receiver has given its outcome, and waits for the sender to settle (2.6.12).
+        if from != sender && !disposition.settled && disposition.outcome().is_some() {
+            for delivery in self.shared.unsettled.of(sender).covered_by(disposition) {
+                if let Some(link) = self.links.find(sender, delivery.handle().0) {
+                    link.answer(delivery.id(), journal);
+                }
+            }
+        }
         let verdict = (self.shared.unsettled.of_mut(sender)).settle(disposition, |delivery| {
             if let Some(link) = self.links.find(sender, delivery.handle().0) {
-                link.release(delivery.id(), journal);
+                link.release(delivery.id(), remarks::fate(disposition), journal);
             }
         });
         self.judge(verdict, from, journal);
     }
 
+    fn close(
+        &mut self,
+        from: Side,
+        handle: Handle,
+        error: Option<ErrorInfo<'_>>,
+        journal: &mut Journal,
+    ) {
+        if let Some(meter) = self
+            .links
+            .find(from, handle.0)
+            .and_then(|link| link.meter.as_mut())
+        {
+            remarks::with_error(error, |error| meter.close(from, error, journal));
+        }
+    }
+
     fn detach(&mut self, from: Side, handle: Handle, journal: &mut Journal) {
         if let Some(link) = self.links.find(from, handle.0) {
-            link.stop(&self.shared, journal);
+            link.stop(journal);
             if link.holds_deliveries_from(from) {
                 (self.shared.unsettled.of_mut(from)).remove_if(|each| each.handle() == handle);
             }
@@ -139,7 +168,7 @@ impl Session {
             if let Some((sender, name)) = link.identity() {
                 self.unanswered.remove(&(from, sender, name.into()));
             }
-            link.retire(&self.shared, journal);
+            link.retire(journal);
         }
     }
 
@@ -155,14 +184,9 @@ impl Session {
         }
     }
 
-    /// Tells the links when the window opens or shuts.
     fn read_window(&mut self, sender: Side, journal: &mut Journal) {
         let shut = self.observer.window(observed(sender)) == Some(0);
-        if core::mem::replace(self.shared.shut.of_mut(sender), shut) != shut {
-            for link in self.links.values_mut() {
-                link.observe(&self.shared, journal);
-            }
-        }
+        journal.set_shared(Gate::SessionWindow, self.shared.window(sender), shut);
     }
 
     /// One side's `begin` went unseen.
@@ -174,23 +198,25 @@ impl Session {
 
     /// `unpaired`: the handles may no longer belong to the same links.
     pub fn lose(&mut self, unpaired: bool, journal: &mut Journal) {
+        self.shared.reopen(journal);
         for link in self.links.values_mut() {
-            link.lose(unpaired, &self.shared, journal);
+            link.lose(unpaired, journal);
         }
         (self.observer, self.whole) = (SessionObserver::mid_stream(), false);
-        (self.shared.unsettled, self.shared.shut) = Default::default();
+        self.shared.unsettled = PerSide::default();
     }
 
     pub fn stop(&mut self, journal: &mut Journal) {
         for link in self.links.values_mut() {
-            link.stop(&self.shared, journal);
+            link.stop(journal);
         }
     }
 
     pub fn retire(self, journal: &mut Journal) {
         for link in self.links.into_values() {
-            link.retire(&self.shared, journal);
+            link.retire(journal);
         }
+        self.shared.reopen(journal);
     }
 }
 
@@ -221,7 +247,7 @@ fn link<'a>(
     let guess = links.guess(from, handle.0);
     let key = guess.unwrap_or_else(|| links.insert(from, handle.0, Link::unnamed()));
     let link = links.get_mut(key)?;
-    link.pair_by_guess(shared, journal);
+    link.pair_by_guess(journal);
     Some(link)
 }
 

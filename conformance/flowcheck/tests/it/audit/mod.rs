@@ -3,6 +3,7 @@
 mod captures;
 mod damage;
 mod files;
+mod incidents;
 mod packets;
 mod report;
 

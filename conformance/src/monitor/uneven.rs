@@ -2,7 +2,12 @@
 
 use alloc::{collections::BTreeMap, format, vec::Vec};
 
-use super::{Finding, Kind, Lane, Report, Side};
+use super::{
+    finding::{Finding, Kind},
+    lane::Lane,
+    options::Side,
+    report::Report,
+};
 
 /// Fewer deliveries than this are no backlog.
 const BACKLOG: u32 = 10;
@@ -34,6 +39,10 @@ pub fn note_uneven_shares(reports: &mut [&mut Report]) {
 }
 
 fn note(queue: &str, consumers: &[(usize, &Lane)]) -> Option<(usize, Finding)> {
+    // Only one of the connections may have declared the queue, and so shown its design.
+    if consumers.iter().any(|(_, lane)| lane.exclusive) {
+        return None;
+    }
     let &(index, taker) = (consumers.iter()).max_by_key(|(_, lane)| lane.totals.deliveries)?;
     let (mut together, mut total) = (0_usize, 0_u64);
     for (_, lane) in consumers {

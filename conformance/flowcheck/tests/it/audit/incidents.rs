@@ -1,0 +1,94 @@
+//! Things going wrong, and healthy traffic that looks like it. `index.json` has what really
+//! happened in each, model-labelled from the script that caused or built it.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::{audit, findings, has_note, items};
+
+pub fn incident(name: &str) -> Vec<u8> {
+    fs::read(format!(
+        "{}/tests/incidents/{name}",
+        env!("CARGO_MANIFEST_DIR")
+    ))
+    .unwrap()
+}
+
+/// Checks the incidents of a topic whose files begin with `prefix`.
+fn check(topic: &str, prefix: &str) {
+    let index: Vec<Value> = serde_json::from_slice(&incident("index.json")).unwrap();
+    let (mut checked, mut faults) = (0, Vec::new());
+    for known in index.iter().filter(|known| known["topic"] == topic) {
+        let name = known["file"].as_str().unwrap();
+        if name.starts_with(prefix) {
+            checked += 1;
+            let found = faults_in(&incident(name), known).into_iter();
+            faults.extend(found.map(|fault| format!("{name}: {fault}")));
+        }
+    }
+    assert!(checked > 0 && faults.is_empty(), "{faults:#?}");
+}
+
+/// Whether a line matches. The index's patterns use no more than `|`, `.*` and `,?`.
+fn says(text: &str, pattern: &str) -> bool {
+    let matches = |line: &str, choice: &str| {
+        let mut parts = choice.split(".*");
+        parts
+            .try_fold(line, |rest, part| Some(rest.split_once(part)?.1))
+            .is_some()
+    };
+    let choices = [",", ""]
+        .map(|comma| pattern.replace(",?", comma))
+        .join("|");
+    (text.lines()).any(|line| choices.split('|').any(|choice| matches(line, choice)))
+}
+
+fn faults_in(capture: &[u8], known: &Value) -> Vec<String> {
+    let mut faults = Vec::new();
+    let mut expect = |holds: bool, fault: String| faults.extend((!holds).then_some(fault));
+    let text = audit(capture, &[]);
+    let said = text.stdout + &text.stderr;
+    for pattern in items(known, "says").iter().filter_map(Value::as_str) {
+        if known["topic"] != "cause" {
+            expect(
+                says(&said, pattern),
+                format!("does not say {pattern}:\n{said}"),
+            );
+        }
+    }
+    let blamed = BTreeSet::from_iter(items(known, "violations_by").iter().map(Value::to_string));
+    let refused = known["refused"] == true;
+    let status = if refused {
+        2
+    } else {
+        i32::from(!blamed.is_empty())
+    };
+    expect(text.status == status, format!("exits {}", text.status));
+    if text.status == 2 {
+        return faults;
+    }
+    let report = audit(capture, &["--json"]).json();
+    let violations = findings(&report, "violation");
+    let by = BTreeSet::from_iter(violations.iter().map(|each| each["by"].to_string()));
+    expect(by == blamed, format!("violations: {violations:?}"));
+    if let Some(deliveries) = known.get("deliveries") {
+        let counted = json!(["to_client", "to_server"].map(|way| {
+            let connections = items(&report, "connections").iter();
+            connections
+                .filter_map(|each| each[way]["deliveries"].as_u64())
+                .sum::<u64>()
+        }));
+        expect(counted == *deliveries, format!("counts {counted}"));
+    }
+    for kind in items(known, "no_notes").iter().filter_map(Value::as_str) {
+        expect(!has_note(&report, kind), format!("notes {kind}"));
+    }
+    faults
+}
+
+#[test]
+fn each_cause_is_named() {
+    check("cause", "");
+}

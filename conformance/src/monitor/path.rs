@@ -1,0 +1,149 @@
+//! What lies beneath the frames: TCP's windows and closes, and the round trip to each side.
+//!
+//! A round trip has two halves, from the point of observation to each side and back, so their sum
+//! is the same wherever that point is. TCP measures a half only as far as the nearest proxy. The
+//! protocol's handshake goes all the way, and in it each side mostly speaks as soon as it has
+//! heard the other. A slow login makes one turn too long, and frames that cross make one too
+//! short, so the median turn is taken. The half is the greater of the two measures.
+
+use core::{mem, time::Duration};
+
+use super::{
+    options::{PerSide, Side, Stamp},
+    waits::Waits,
+};
+
+/// How many of each side's turns are timed. Later ones are the application's, not the handshake's.
+const TURNS: usize = 5;
+
+/// Something that TCP showed about one side, for [`Monitor::transport`](super::Monitor::transport).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Transport {
+    /// It advertises a window of zero, or a write to it would block.
+    WindowShut,
+    /// It takes bytes again.
+    WindowOpen,
+    /// It closed its socket.
+    Fin,
+    /// It reset the connection.
+    Reset,
+    /// The time from the point of observation to this side and back. The least is kept.
+    RoundTrip(Duration),
+}
+
+/// What the transport showed of one side.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Peer {
+    /// From the point of observation to this side and back.
+    pub round_trip: Option<Duration>,
+    /// Its last bytes, heartbeats included.
+    pub last_heard: Option<Stamp>,
+    /// The times that its TCP window was zero.
+    pub zero_window: Waits,
+}
+
+/// The first close or reset of the socket.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Hangup {
+    pub by: Side,
+    pub at: Stamp,
+    pub reset: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Half {
+    last_heard: Option<Stamp>,
+    zero_window: Waits,
+    by_tcp: Option<Duration>,
+    /// In microseconds, in rising order. The first `timed` count.
+    turns: [u32; TURNS],
+    timed: usize,
+    /// An acknowledgement came back sooner than the turns allow, so they measured something else.
+    refuted: bool,
+}
+
+impl Half {
+    fn by_handshake(&self) -> Option<Duration> {
+        let median = self.turns.get(self.timed.checked_sub(1)? / 2)?;
+        (!self.refuted).then(|| Duration::from_micros((*median).into()))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Path {
+    pub hangup: Option<Hangup>,
+    halves: PerSide<Half>,
+    speaker: Option<Side>,
+}
+
+impl Path {
+    pub fn record(&mut self, side: Side, event: Transport, at: Stamp) {
+        let half = self.halves.of_mut(side);
+        match event {
+            _ if self.hangup.is_some() => {}
+            Transport::WindowShut => half.zero_window.set(true, at),
+            Transport::WindowOpen => half.zero_window.set(false, at),
+            Transport::RoundTrip(time) => {
+                half.by_tcp = Some(half.by_tcp.map_or(time, |least| least.min(time)));
+            }
+            Transport::Fin | Transport::Reset => {
+                let reset = event == Transport::Reset;
+                self.hangup = Some(Hangup {
+                    by: side,
+                    at,
+                    reset,
+                });
+            }
+        }
+    }
+
+    /// The frames showed that the caller has the sides the wrong way round.
+    pub fn swap_sides(&mut self) {
+        mem::swap(&mut self.halves.client, &mut self.halves.server);
+        if let Some(hangup) = &mut self.hangup {
+            hangup.by = hangup.by.peer();
+        }
+    }
+
+    pub fn hear(&mut self, from: Side, now: Stamp, in_handshake: bool) {
+        let answers = self.speaker.replace(from) == Some(from.peer());
+        let asked = self.halves.of(from.peer()).last_heard;
+        let half = self.halves.of_mut(from);
+        half.last_heard = Some(now);
+        let Some(asked) = asked.filter(|at| answers && in_handshake && at.time.is_some()) else {
+            return;
+        };
+        if let Some(turns @ [.., _]) = half.turns.get_mut(..=half.timed) {
+            if let Some(last) = turns.last_mut() {
+                *last = asked.until(now).as_micros().try_into().unwrap_or(u32::MAX);
+            }
+            turns.sort_unstable();
+            half.timed = turns.len();
+        }
+    }
+
+    /// A side answered a delivery in `time`, which its half cannot exceed by more than jitter.
+    pub fn bound(&mut self, side: Side, time: Duration) {
+        let half = self.halves.of_mut(side);
+        half.refuted |= half.by_handshake() > Some(time.saturating_add(time / 4));
+    }
+
+    pub fn round_trip(&self, side: Side) -> Option<Duration> {
+        let half = self.halves.of(side);
+        let measured = half.by_tcp.max(half.by_handshake());
+        measured.or(half.refuted.then_some(Duration::ZERO))
+    }
+
+    pub fn peer(&mut self, side: Side, ended: Stamp) -> Peer {
+        let round_trip = self.round_trip(side);
+        let half = self.halves.of_mut(side);
+        half.zero_window.measure(ended);
+        Peer {
+            round_trip,
+            last_heard: half.last_heard,
+            zero_window: mem::take(&mut half.zero_window),
+        }
+    }
+}
