@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use super::{
     options::{Options, PerSide, Protocol, Side, Stamp, Start},
-    search::{self, Probe, Search, Shape},
+    shape::{self, Probe, Search, Shape},
     unreadable::Unreadable,
 };
 
@@ -18,9 +18,9 @@ const EVENT_BYTES: usize = 64;
 const CONVINCING: u32 = 4;
 
 const PROBES: [(Protocol, Probe); 3] = [
-    (Protocol::Amqp10, search::amqp10),
-    (Protocol::Amqp091, search::amqp091),
-    (Protocol::Mqtt5, search::mqtt),
+    (Protocol::Amqp10, shape::amqp10),
+    (Protocol::Amqp091, shape::amqp091),
+    (Protocol::Mqtt5, shape::mqtt),
 ];
 
 #[derive(Clone, Debug)]
@@ -145,7 +145,7 @@ impl Detector {
             }
             [b'A', b'M', b'Q', b'P', 0 | 3, 1, 0, 0, ..] => Protocol::Amqp10,
             [b'A', b'M', b'Q', b'P', 0, 0, 9, 1, ..] => Protocol::Amqp091,
-            [0x10, ..] if matches!(search::mqtt(&bytes), Shape::Frame(_)) => Protocol::Mqtt5,
+            [0x10, ..] if matches!(shape::mqtt(&bytes), Shape::Frame(_)) => Protocol::Mqtt5,
             _ => return None,
         };
         let detected = options.admit(found).map(|protocol| Detected {
@@ -260,12 +260,12 @@ impl Evidence {
     fn weigh(&mut self, probe: Probe, side: Side, run: &Run) {
         let mut end = 0_usize;
         while let Some(Search::Found(offset)) =
-            (run.bytes.get(end..)).map(|rest| search::find(probe, rest))
+            (run.bytes.get(end..)).map(|rest| shape::find(probe, rest))
         {
             let start = end.saturating_add(offset);
             end = start;
             let (mut frames, mut distinctive) = (0_u32, 0_u32);
-            for shape in search::chain(probe, run.bytes.get(start..).unwrap_or_default()) {
+            for shape in shape::chain(probe, run.bytes.get(start..).unwrap_or_default()) {
                 let Shape::Frame(sighting) = shape else { break };
                 end = end.saturating_add(sighting.len);
                 frames = frames.saturating_add(1);

@@ -52,6 +52,8 @@ pub(super) struct Journal {
     pub complete: bool,
     /// Frames may be going unread at this moment, so nobody is accused.
     pub blind: bool,
+    /// An accusation was dropped for that reason.
+    pub withheld: bool,
     /// By sender.
     pub totals: PerSide<Totals>,
     pub findings: Vec<Finding>,
@@ -82,6 +84,7 @@ impl Journal {
             now: Stamp::default(),
             complete: true,
             blind: false,
+            withheld: false,
             totals: PerSide::default(),
             findings: Vec::new(),
             folds: BTreeMap::new(),
@@ -180,12 +183,20 @@ impl Journal {
     ) {
         // What a gap hides can make any acknowledgement, count or byte look wrong.
         let provable = self.complete || matches!(kind, Kind::Overrun | Kind::IllegalValue);
+        self.withheld |= provable && self.blind;
         if provable && !self.blind {
             let fold = (lane, kind, Some(by));
             if let Some(finding) = self.record(fold, self.now, &message) {
                 finding.section = Some(format!("{section}"));
             }
         }
+    }
+
+    /// Runs `judge` as if an earlier frame were the current one, for a fault that shows only later.
+    pub fn backdated(&mut self, at: Stamp, judge: impl FnOnce(&mut Self)) {
+        let now = mem::replace(&mut self.now, at);
+        judge(self);
+        self.now = now;
     }
 
     pub fn note(

@@ -35,7 +35,7 @@ mod options;
 mod path;
 mod recorder;
 mod report;
-mod search;
+mod shape;
 mod shared;
 mod stall;
 mod stream;

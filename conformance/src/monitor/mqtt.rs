@@ -17,7 +17,7 @@ use super::{
     options::{PerSide, Protocol, Side},
     recorder::Fate,
     report::Scope,
-    search::{self, Probe},
+    shape::{self, Probe},
     stream::{self, Step},
     text::clip,
     timeline::Level,
@@ -317,7 +317,7 @@ impl Direction {
 }
 
 impl stream::Follower for Follower {
-    const PROBE: Probe = search::mqtt;
+    const PROBE: Probe = shape::mqtt;
 
     fn read(&mut self, from: Side, input: &[u8], journal: &mut Journal) -> Step {
         let strict = match self.version {

@@ -6,7 +6,7 @@ use core::{fmt, mem, ops::Range};
 use super::{
     journal::{Journal, Shortfall},
     options::{Protocol, Side},
-    search::{self, Probe, Search, Shape},
+    shape::{self, Probe, Search, Shape},
 };
 
 /// The most of one frame that is buffered. Payloads are never buffered, so they do not count.
@@ -153,7 +153,7 @@ impl Stream {
             }
             if self.footing == Footing::Searching {
                 let offset;
-                (offset, self.footing) = match search::find(F::PROBE, input) {
+                (offset, self.footing) = match shape::find(F::PROBE, input) {
                     Search::Found(offset) => (offset, Footing::Trying),
                     Search::Undecided(offset) => (offset, Footing::Searching),
                 };

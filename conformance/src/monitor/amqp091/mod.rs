@@ -18,7 +18,7 @@ use super::{
     journal::Journal,
     options::{PerSide, Protocol, Side},
     report::Scope,
-    search::{self, Probe},
+    shape::{self, Probe},
     stream::{self, Step},
 };
 use channel::Channel;
@@ -133,7 +133,7 @@ impl Follower {
 }
 
 impl stream::Follower for Follower {
-    const PROBE: Probe = search::amqp091;
+    const PROBE: Probe = shape::amqp091;
 
     fn read(&mut self, from: Side, input: &[u8], journal: &mut Journal) -> Step {
         let (head, used) = match wire::decode_head(input, MaxSize::ANY) {

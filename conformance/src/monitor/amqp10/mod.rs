@@ -16,7 +16,7 @@ use super::{
     journal::Journal,
     options::{PerSide, Protocol, Side},
     report::Scope,
-    search::{self, Probe},
+    shape::{self, Probe},
     stream::{self, Step},
 };
 use judge::Section;
@@ -110,7 +110,7 @@ impl Follower {
 }
 
 impl stream::Follower for Follower {
-    const PROBE: Probe = search::amqp10;
+    const PROBE: Probe = shape::amqp10;
 
     fn read(&mut self, from: Side, input: &[u8], journal: &mut Journal) -> Step {
         let decoded = wire::decode_head(input, MaxSize::ANY);
