@@ -25,7 +25,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     // These two stand in for the far ends of two connections.
     let mut broker = mqtt5::Sender::<Slots>::new(Role::Server);
     let mut consumer = amqp10::Receiver::<Slots>::new();
-    consumer.set_window(Window::room_for(3));
+    let _ = consumer.set_window(Window::room_for(3));
     let (mut published, mut consumed, mut acknowledged) = (0, Vec::new(), 0);
 
     while acknowledged < 20 {

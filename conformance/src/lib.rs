@@ -27,6 +27,7 @@ pub mod relay;
 pub mod scenario;
 pub mod sizing;
 mod storage;
+mod table;
 pub mod window;
 
 pub use mapping::System;

@@ -38,7 +38,7 @@ where
     S: Sender,
     R: Receiver<Frame<'static> = S::Frame<'static>>,
 {
-    receiver.set_window(Window::room_for(8));
+    let _ = receiver.set_window(Window::room_for(8));
     let mut settled = 0;
     for round in 0..200 {
         if round == 100 {

@@ -1,127 +1,152 @@
-//! The messages that a relay is responsible for.
+//! The messages that a relay is responsible for, and how each of them ends.
 
-use super::Token;
-use crate::Storage;
-use crate::storage::Queue;
-use crate::window::{Delivery, DeliveryId};
+use super::config::{Config, Exhausted};
+use super::message::{Cause, Release, Token};
+use crate::storage::Storage;
+use crate::window::outbox::{Item, Outbox};
+use crate::window::{Delivery, Outcome, Receiver, SettleError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Message {
-    pub token: Token,
     pub upstream: Delivery,
-    /// Its id when it was last sent, unless downstream has answered since.
-    pub downstream: Option<DeliveryId>,
+    /// It may have a spare place only.
+    pub is_extra: bool,
+    pub retries: u32,
 }
 
-/// Messages in order of arrival: first those in flight downstream, then those that wait.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Held<S: Storage> {
-    messages: S::Queue<Message>,
-    in_flight: usize,
-    presettled: usize,
-    unwindowed: usize,
+    /// Named by their tokens. One that is taken out goes to [`finish`](Self::finish), or back in.
+    pub messages: Outbox<Message, S>,
+    tally: Tally,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Tally {
+    presettled: u32,
+    extra: u32,
+}
+
+impl Tally {
+    fn count(&mut self, message: Message, change: i32) {
+        if message.upstream == Delivery::Presettled {
+            self.presettled = self.presettled.saturating_add_signed(change);
+        }
+        if message.is_extra {
+            self.extra = self.extra.saturating_add_signed(change);
+        }
+    }
 }
 
 impl<S: Storage> Held<S> {
     pub const NEW: Self = Self {
-        messages: Queue::NEW,
-        in_flight: 0,
-        presettled: 0,
-        unwindowed: 0,
+        messages: Outbox::NEW,
+        tally: Tally {
+            presettled: 0,
+            extra: 0,
+        },
     };
 
-    pub fn count(&self) -> usize {
-        self.messages.count()
+    pub fn presettled(&self) -> u32 {
+        self.tally.presettled
     }
 
-    pub fn in_flight(&self) -> usize {
-        self.in_flight
-    }
-
-    pub fn presettled(&self) -> usize {
-        self.presettled
-    }
-
-    pub fn unwindowed(&self) -> usize {
-        self.unwindowed
-    }
-
-    pub fn next_waiting(&self) -> Option<Message> {
-        self.messages.at(self.in_flight)
-    }
-
-    /// Puts a message last among those that wait. False if there is no room.
+    /// Holds a message unless it needs a spare place and there is none. The window's own places
+    /// are promised to upstream, so an extra message never takes one.
     #[must_use]
-    pub fn add(&mut self, token: Token, upstream: Delivery) -> bool {
-        let added = self.messages.add(Message {
-            token,
+    pub fn admit(
+        &mut self,
+        config: &Config,
+        token: Token,
+        upstream: Delivery,
+        is_extra: bool,
+    ) -> bool {
+        let (window, extra) = (config.window.get(), self.tally.extra);
+        let windowed = number(self.messages.total()).saturating_sub(extra);
+        let spare_used = windowed.saturating_sub(window).saturating_add(extra);
+        let has_place = (!is_extra && windowed < window) || spare_used < config.spare;
+        let message = Message {
             upstream,
-            downstream: None,
-        });
-        if let Some(tally) = self.tally(upstream).filter(|_| added) {
-            *tally = tally.saturating_add(1);
-        }
-        added
+            is_extra,
+            retries: 0,
+        };
+        let is_held = has_place && self.messages.add(token.0, message);
+        self.tally.count(message, is_held.into());
+        is_held
     }
 
-    /// The next waiting message went downstream.
-    pub fn sent(&mut self, id: DeliveryId) {
-        if let Some(message) = self.next_waiting() {
-            self.messages.replace(
-                self.in_flight,
-                Message {
-                    downstream: Some(id),
-                    ..message
-                },
-            );
-            self.in_flight = self.in_flight.saturating_add(1);
-        }
-    }
-
-    pub fn take_next_waiting(&mut self) -> Option<Message> {
-        self.take(self.in_flight)
-    }
-
-    pub fn take_in_flight(&mut self, id: DeliveryId) -> Option<Message> {
-        let found = self.messages.find(|message| message.downstream == Some(id));
-        let (index, _) = found.filter(|(index, _)| *index < self.in_flight)?;
-        self.in_flight = self.in_flight.saturating_sub(1);
-        self.take(index)
-    }
-
-    fn take(&mut self, index: usize) -> Option<Message> {
-        let message = self.messages.take(index)?;
-        if let Some(tally) = self.tally(message.upstream) {
-            *tally = tally.saturating_sub(1);
-        }
-        Some(message)
-    }
-
-    /// Everything in flight waits again, in its original order.
-    pub fn recall(&mut self) {
-        self.in_flight = 0;
-    }
-
-    /// Gives up the messages that upstream still owns.
-    pub fn release_unsettled(&mut self, mut release: impl FnMut(Token)) {
-        let was_in_flight = core::mem::take(&mut self.in_flight);
-        for index in 0..self.count() {
-            let Some(message) = self.messages.take(0) else {
-                break;
+    /// Passes an outcome upstream. A released message that upstream cannot take back stays here.
+    pub fn finish(
+        &mut self,
+        upstream: &mut impl Receiver,
+        config: &Config,
+        Item {
+            name,
+            value: message,
+            ..
+        }: Item<Message>,
+        (mut outcome, mut cause): (Outcome, Cause),
+    ) -> Option<Release> {
+        let mut settle = |outcome| match message.upstream {
+            Delivery::Unsettled(id) => upstream.settle(id, outcome),
+            _ if outcome == Outcome::Released => Err(SettleError::CannotRelease),
+            _ => Ok(()),
+        };
+        let mut settled = settle(outcome);
+        if settled == Err(SettleError::CannotRelease) {
+            let is_attempt = cause != Cause::DownstreamLost;
+            let retries = message.retries.saturating_add(is_attempt.into());
+            let again = Message { retries, ..message };
+            let poison = config
+                .poison
+                .filter(|cap| is_attempt && retries >= cap.attempts.get());
+            // It has just left its place, so there is room to put it back.
+            outcome = match poison.map(|poison| poison.then) {
+                None if self.messages.add(name, again) => return None,
+                Some(Exhausted::Park) if self.messages.park(name, again) => return None,
+                None | Some(Exhausted::Park) => Outcome::Released,
+                Some(Exhausted::Reject) => Outcome::Rejected,
+                Some(Exhausted::Discard) => Outcome::Accepted,
             };
-            if matches!(message.upstream, Delivery::Unsettled(_)) || !self.messages.add(message) {
-                release(message.token);
-            } else if index < was_in_flight {
-                self.in_flight = self.in_flight.saturating_add(1);
-            }
+            (settled, cause) = (settle(outcome), Cause::Exhausted);
         }
+        if settled == Err(SettleError::NotOpen) {
+            (outcome, cause) = (Outcome::Released, Cause::UpstreamLost);
+        }
+        self.tally.count(message, -1);
+        Some(Release {
+            token: Token(name),
+            outcome,
+            cause,
+            retries: message.retries,
+        })
     }
 
-    fn tally(&mut self, arrival: Delivery) -> Option<&mut usize> {
-        match arrival {
-            Delivery::Unsettled(_) => None,
-            Delivery::Presettled => Some(&mut self.presettled),
-            Delivery::Unwindowed => Some(&mut self.unwindowed),
-        }
+    /// Lets go of the messages that `goes` picks, which upstream will send again.
+    pub fn give_up(
+        &mut self,
+        cause: Cause,
+        mut goes: impl FnMut(&Item<Message>) -> bool,
+        mut release: impl FnMut(Release),
+    ) {
+        self.messages.retain(|item| {
+            let goes = goes(item);
+            if goes {
+                self.tally.count(item.value, -1);
+                let (token, retries) = (Token(item.name), item.value.retries);
+                release(Release {
+                    token,
+                    outcome: Outcome::Released,
+                    cause,
+                    retries,
+                });
+            }
+            !goes
+        });
     }
+}
+
+/// A count of held messages, which `window + spare` keeps far below the limit of its type.
+pub fn number(count: usize) -> u32 {
+    u32::try_from(count).unwrap_or(u32::MAX)
 }

@@ -1,33 +1,52 @@
 //! The deliveries that a receiver has not acknowledged yet.
 
 use super::{Delivery, DeliveryId, Means, Outcome, SettleError, Window};
-use crate::Storage;
-use crate::storage::{Entry, Queue};
+use crate::storage::{Entry, Storage};
+use crate::table::Table;
 
-/// Deliveries in order of arrival, each with its name `W` on the wire.
+/// A delivery's name on the wire.
+pub trait Name: Entry {
+    fn key(self) -> u64;
+}
+
+impl Name for amqp10_flow::Serial {
+    fn key(self) -> u64 {
+        self.get().into()
+    }
+}
+
+impl Name for mqtt5_flow::PacketId {
+    fn key(self) -> u64 {
+        self.to_wire().into()
+    }
+}
+
+impl Name for amqp091_qos::DeliveryTag {
+    fn key(self) -> u64 {
+        self.to_wire()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Inbox<W: Entry, S: Storage> {
-    deliveries: S::Queue<Received<W>>,
+pub struct Inbox<W: Name, S: Storage> {
+    /// By id, in order of arrival.
+    open: Table<W, S>,
+    /// By name, in the order in which they were settled.
+    settled: Table<(W, Outcome), S>,
     next_id: u64,
-    /// How many have an outcome.
-    settled: usize,
     /// The most that were ever here at once on this connection.
     peak: usize,
+    /// How many acknowledgements may go whatever the window.
+    released: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Received<W> {
-    id: DeliveryId,
-    wire: W,
-    outcome: Option<Outcome>,
-}
-
-impl<W: Entry, S: Storage> Inbox<W, S> {
+impl<W: Name, S: Storage> Inbox<W, S> {
     pub const NEW: Self = Self {
-        deliveries: Queue::NEW,
+        open: Table::NEW,
+        settled: Table::NEW,
         next_id: 0,
-        settled: 0,
         peak: 0,
+        released: 0,
     };
 
     /// `window`, narrowed to what the storage can track.
@@ -40,49 +59,37 @@ impl<W: Entry, S: Storage> Inbox<W, S> {
     pub fn add(&mut self, wire: W) -> Delivery {
         let id = DeliveryId(self.next_id);
         self.next_id = self.next_id.wrapping_add(1);
-        if self.deliveries.add(Received {
-            id,
-            wire,
-            outcome: None,
-        }) {
-            self.peak = self.peak.max(self.deliveries.count());
-            Delivery::Unsettled(id)
-        } else {
-            Delivery::Unwindowed
+        if self.open.push(id.0, wire).is_none() {
+            return Delivery::Unwindowed;
         }
+        self.peak = self
+            .peak
+            .max(self.open.count().saturating_add(self.withheld()));
+        Delivery::Unsettled(id)
     }
 
     /// Records the outcome, and gives the delivery's name on the wire.
     pub fn settle(&mut self, id: DeliveryId, outcome: Outcome) -> Result<W, SettleError> {
-        let open = self
-            .deliveries
-            .find(|open| open.id == id && open.outcome.is_none());
-        let (index, open) = open.ok_or(SettleError::NotOpen)?;
-        self.deliveries.replace(
-            index,
-            Received {
-                outcome: Some(outcome),
-                ..open
-            },
-        );
-        self.settled = self.settled.saturating_add(1);
-        Ok(open.wire)
+        let wire = self.open.take(id.0).ok_or(SettleError::NotOpen)?;
+        let slot = self.settled.push(wire.key(), (wire, outcome));
+        slot.map(|_| wire).ok_or(SettleError::NotOpen)
     }
 
     pub fn holds(&self, wire: W) -> bool {
-        self.deliveries
-            .entries()
-            .any(|received| received.wire == wire)
+        self.settled.find(wire.key(), |_| true).is_some()
     }
 
-    /// The oldest delivery that has an outcome.
+    /// The delivery that has had an outcome for longest.
     pub fn oldest_settled(&self) -> Option<(W, Outcome)> {
-        if self.settled == 0 {
-            return None;
-        }
-        self.deliveries
-            .entries()
-            .find_map(|received| Some((received.wire, received.outcome?)))
+        self.settled.front()
+    }
+
+    pub fn withheld(&self) -> usize {
+        self.settled.count()
+    }
+
+    pub fn release_withheld(&mut self) {
+        self.released = self.withheld();
     }
 
     /// Whether one more acknowledgement may go out, when the peer keeps to `announced` and the
@@ -92,11 +99,12 @@ impl<W: Entry, S: Storage> Inbox<W, S> {
     /// the measure is the most that it has had outstanding.
     pub fn may_acknowledge(&self, announced: Window, wanted: Window) -> bool {
         match (announced.ahead(), wanted.ahead()) {
+            _ if self.released > 0 => true,
             (Some(_), Some(0)) => false,
             (Some(announced), Some(wanted)) => {
                 let [announced, wanted] =
                     [announced, wanted].map(|n| usize::try_from(n).unwrap_or(usize::MAX));
-                self.settled > self.peak.min(announced).saturating_sub(wanted)
+                self.withheld() > self.peak.min(announced).saturating_sub(wanted)
             }
             // Withholding does not slow a peer that has no limit.
             _ => true,
@@ -105,18 +113,18 @@ impl<W: Entry, S: Storage> Inbox<W, S> {
 
     /// Forgets a delivery that is no longer outstanding on the wire.
     pub fn remove(&mut self, wire: W) {
-        let found = self.deliveries.find(|received| received.wire == wire);
-        let taken = found.and_then(|(index, _)| self.deliveries.take(index));
-        if taken.is_some_and(|received| received.outcome.is_some()) {
-            self.settled = self.settled.saturating_sub(1);
+        if self.settled.take(wire.key()).is_some() {
+            self.released = self.released.saturating_sub(1);
+            return;
         }
+        let open = self.open.entries().find(|(_, open)| **open == wire);
+        open.map(|(id, _)| id).map(|id| self.open.take(id));
     }
 
     pub fn clear(&mut self) {
-        *self = Self {
-            next_id: self.next_id,
-            ..Self::NEW
-        };
+        self.open.clear();
+        self.settled.clear();
+        (self.peak, self.released) = (0, 0);
     }
 }
 

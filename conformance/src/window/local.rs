@@ -5,9 +5,10 @@
 
 use core::num::NonZeroU32;
 
-use super::{Delivery, DeliveryId, Endpoint, NotDue, Outcome, Window};
-use crate::Storage;
-use crate::storage::Queue;
+use super::traits::{self, Delivery, DeliveryId, Endpoint, NotDue, Outcome};
+use super::width::Window;
+use crate::storage::Storage;
+use crate::table::Table;
 
 /// What passes between the [`Sender`] and the library behind it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,7 +32,7 @@ pub struct UnknownConfirm(pub DeliveryId);
 pub struct Sender<S: Storage> {
     limit: NonZeroU32,
     next: DeliveryId,
-    unconfirmed: S::Queue<DeliveryId>,
+    unconfirmed: Table<DeliveryId, S>,
 }
 
 impl<S: Storage> Sender<S> {
@@ -41,7 +42,7 @@ impl<S: Storage> Sender<S> {
         Self {
             limit,
             next: DeliveryId(1),
-            unconfirmed: Queue::NEW,
+            unconfirmed: Table::NEW,
         }
     }
 }
@@ -56,7 +57,9 @@ impl<S: Storage> Endpoint for Sender<S> {
 
     fn sent(&mut self, frame: &Frame) -> Result<Option<Delivery>, NotDue> {
         let id = self.next;
-        if super::Sender::delivery_due(self, None) != Some(*frame) || !self.unconfirmed.add(id) {
+        if traits::Sender::delivery_due(self, None) != Some(*frame)
+            || self.unconfirmed.push(id.0, id).is_none()
+        {
             return Err(NotDue);
         }
         self.next = DeliveryId(id.0.wrapping_add(1));
@@ -64,11 +67,12 @@ impl<S: Storage> Endpoint for Sender<S> {
     }
 
     fn disconnected(&mut self) {
-        *self = Self::new(self.limit);
+        self.next = DeliveryId(1);
+        self.unconfirmed.clear();
     }
 }
 
-impl<S: Storage> super::Sender for Sender<S> {
+impl<S: Storage> traits::Sender for Sender<S> {
     fn allowance(&self) -> Window {
         let unconfirmed = u32::try_from(self.unconfirmed.count()).unwrap_or(u32::MAX);
         Window::room_for(self.limit.get().saturating_sub(unconfirmed))
@@ -87,17 +91,13 @@ impl<S: Storage> super::Sender for Sender<S> {
         match *frame {
             Frame::Publish(_) => {}
             Frame::Confirm(id, outcome) => {
-                let (index, _) = self
-                    .unconfirmed
-                    .find(|sent| *sent == id)
-                    .ok_or(UnknownConfirm(id))?;
-                self.unconfirmed.take(index);
+                self.unconfirmed.take(id.0).ok_or(UnknownConfirm(id))?;
                 settled(id, outcome);
             }
             Frame::ConfirmUpTo(last, _) if last >= self.next => return Err(UnknownConfirm(last)),
             Frame::ConfirmUpTo(last, outcome) => {
-                while let Some(id) = self.unconfirmed.at(0).filter(|id| *id <= last) {
-                    self.unconfirmed.take(0);
+                while let Some(id) = self.unconfirmed.front().filter(|id| *id <= last) {
+                    self.unconfirmed.take(id.0);
                     settled(id, outcome);
                 }
             }

@@ -1,65 +1,31 @@
 //! The vocabulary that the protocols share: a window, and a sender and receiver that keep one.
+//!
+//! A *leg* is one stream of messages with a window of its own: an AMQP 1.0 link, one direction of
+//! an MQTT connection, or an AMQP 0-9-1 consumer. [`Sources`] makes one receiver of several legs,
+//! and [`Destinations`] one sender.
 
 pub mod amqp091;
 pub mod amqp10;
+mod destinations;
+mod group;
 mod inbox;
+mod list;
 pub mod local;
 pub mod mqtt5;
+pub(crate) mod outbox;
+mod pair;
+mod row;
+mod sources;
 mod traits;
+mod width;
 
-use core::{fmt, num::NonZeroU32};
-
+pub use destinations::{Destinations, Quorum};
+pub use group::{Group, Receivers, Senders};
+pub use list::GroupError;
+pub use pair::Either;
+pub use sources::Sources;
 pub use traits::{
-    Delivery, DeliveryId, Endpoint, Event, Means, NotDue, Outcome, Receiver, Sender, SettleError,
+    Delivery, DeliveryId, Endpoint, Event, Laggard, LegState, Means, NotDue, Outcome, Receiver,
+    Sender, SettleError,
 };
-
-/// How far a sender may run ahead of its receiver, in no protocol's terms.
-///
-/// Windows are ordered from the narrowest to the widest, so the smaller of two governs when they
-/// stand in series.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Window {
-    /// Nothing may be sent.
-    Stopped,
-    /// Nothing is sent ahead, but one message comes when the application asks.
-    OnDemand,
-    /// Up to this many messages.
-    Bounded(NonZeroU32),
-    /// As many as the sender has.
-    Unlimited,
-}
-
-impl Window {
-    /// Room for `count` messages, so 0 is [`Stopped`](Self::Stopped).
-    ///
-    /// This is for a number of messages. A protocol's setting goes through its own type, as in
-    /// `Window::from(Prefetch::from_wire(0))`.
-    #[must_use]
-    pub const fn room_for(count: u32) -> Self {
-        match NonZeroU32::new(count) {
-            Some(count) => Self::Bounded(count),
-            None => Self::Stopped,
-        }
-    }
-
-    /// How many messages may be sent without being asked for. `None` is no limit.
-    #[must_use]
-    pub const fn ahead(self) -> Option<u32> {
-        match self {
-            Self::Stopped | Self::OnDemand => Some(0),
-            Self::Bounded(count) => Some(count.get()),
-            Self::Unlimited => None,
-        }
-    }
-}
-
-impl fmt::Display for Window {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Stopped => f.write_str("stopped"),
-            Self::OnDemand => f.write_str("on demand"),
-            Self::Bounded(count) => write!(f, "up to {count}"),
-            Self::Unlimited => f.write_str("unlimited"),
-        }
-    }
-}
+pub use width::Window;

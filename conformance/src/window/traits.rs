@@ -1,8 +1,10 @@
 //! One sender and one receiver for every protocol.
 
-use core::{error::Error, fmt::Debug};
+use core::error::Error;
+use core::fmt::{self, Debug};
+use core::num::NonZeroU32;
 
-use super::Window;
+use super::width::Window;
 
 /// One end of a one-way stream of messages: a link, an MQTT direction or a consumer.
 ///
@@ -32,6 +34,16 @@ pub trait Endpoint {
     /// Takes the frame that is due, counting it as sent.
     fn poll_frame(&mut self) -> Option<Self::Frame<'static>> {
         self.frame_due().filter(|frame| self.sent(frame).is_ok())
+    }
+
+    /// How many legs this end stands for. They are numbered from 0.
+    fn legs(&self) -> usize {
+        1
+    }
+
+    /// Whether one of those legs can carry messages, and if not, why.
+    fn leg_state(&self, _leg: usize) -> LegState {
+        LegState::Open
     }
 }
 
@@ -70,6 +82,40 @@ pub trait Sender: Endpoint {
     fn send(&mut self) -> Option<(Delivery, Self::Frame<'static>)> {
         let frame = self.delivery_due(None)?;
         Some((self.sent(&frame).ok()??, frame))
+    }
+
+    /// As [`on_frame`](Self::on_frame), but a delivery that went down with its link or channel has
+    /// no outcome, where `on_frame` calls it released.
+    ///
+    /// # Errors
+    ///
+    /// If the peer broke a rule.
+    fn on_frame_with(
+        &mut self,
+        frame: &Self::Frame<'_>,
+        mut ended: impl FnMut(DeliveryId, Option<Outcome>),
+    ) -> Result<(), Self::Violation> {
+        self.on_frame(frame, |id, outcome| ended(id, Some(outcome)))
+    }
+
+    /// With several legs: the first frame of a further copy of a delivery that has started, and
+    /// that delivery's id. Send these before any new delivery. Changes nothing.
+    fn copy_due(&self) -> Option<(Self::Frame<'static>, DeliveryId)> {
+        None
+    }
+
+    /// With several legs: a delivery that ended as its last copy was sent, because that copy awaits
+    /// no acknowledgement. Ask after each [`sent`](Endpoint::sent).
+    fn poll_settled(&mut self) -> Option<(DeliveryId, Outcome)> {
+        None
+    }
+
+    /// With several legs: sends no more copies of the deliveries whose messages are not `kept`.
+    fn retain(&mut self, _kept: impl Fn(DeliveryId) -> bool) {}
+
+    /// With several legs: the one that has the most deliveries left to settle.
+    fn laggard(&self) -> Option<Laggard> {
+        None
     }
 }
 
@@ -112,6 +158,83 @@ pub trait Receiver: Endpoint {
 
     /// Stops waiting for a drain's answer.
     fn abandon_drain(&mut self) {}
+
+    /// Says how wide the window may become. A limit that cannot change once it is announced is then
+    /// announced at this width, so that a window which is narrow at the handshake can widen later.
+    /// False if the legs cannot have a place each.
+    #[must_use]
+    fn set_ceiling(&mut self, _ceiling: NonZeroU32) -> bool {
+        true
+    }
+
+    /// How many deliveries are settled, but not yet acknowledged on the wire. Once nothing is due,
+    /// these are withheld: as back-pressure, or in MQTT behind an older message (MQTT-4.6.0-2).
+    fn withheld(&self) -> usize {
+        0
+    }
+
+    /// Lets the acknowledgements that are withheld as back-pressure fall due. The peer may answer
+    /// each with another message, within the limit that was announced.
+    fn release_withheld(&mut self) {}
+
+    /// Whether an acknowledgement is due now, perhaps behind another frame.
+    fn owes_acknowledgement(&self) -> bool {
+        self.frame_due().is_some()
+    }
+
+    /// Whether the peer sends this delivery again if the connection is lost before it is settled.
+    fn will_repeat(&self, _id: DeliveryId) -> bool {
+        true
+    }
+}
+
+/// Whether a leg can carry messages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum LegState {
+    /// Its handshake is not over.
+    Opening,
+    /// It can.
+    Open,
+    /// The caller has said that its connection cannot be written to.
+    Suspended,
+    /// The peer refused the connection, link or consumer.
+    Refused,
+    /// The AMQP 0-9-1 consumer was cancelled. What it delivered can still be acknowledged.
+    Cancelled,
+    /// The link was detached, or its session, channel or connection was closed.
+    Closed,
+}
+
+impl LegState {
+    /// Whether it will carry no more messages until it is connected again.
+    #[must_use]
+    pub const fn has_ended(self) -> bool {
+        matches!(self, Self::Refused | Self::Cancelled | Self::Closed)
+    }
+}
+
+impl fmt::Display for LegState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Opening => "opening",
+            Self::Open => "open",
+            Self::Suspended => "suspended",
+            Self::Refused => "refused",
+            Self::Cancelled => "cancelled",
+            Self::Closed => "closed",
+        })
+    }
+}
+
+/// The leg that holds a sender's deliveries up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Laggard {
+    /// Its number.
+    pub leg: usize,
+    /// How many copies wait for room in its window.
+    pub waiting: usize,
 }
 
 /// Names a delivery at one end.
@@ -134,6 +257,7 @@ pub enum Outcome {
 
 /// How a new window takes effect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[must_use = "the window may not have taken effect"]
 #[non_exhaustive]
 pub enum Means {
     /// The handshake carries it, or already did.
@@ -160,6 +284,8 @@ pub enum Event<V> {
     Overrun(Delivery, V),
     /// The sender ended a drain with credit to spare, so it has nothing more.
     Dry,
+    /// The peer refused, cancelled or closed a leg. [`leg_state`](Endpoint::leg_state) says which.
+    Ended(LegState),
 }
 
 impl<V> Event<V> {

@@ -1,5 +1,8 @@
 //! The relay's stated policies, frame by frame. `properties` has its promises for all nine pairs.
 
+mod legs;
+mod operations;
+
 use std::num::NonZeroU32;
 
 use amqp10_flow::wire::Performative;

@@ -21,7 +21,7 @@ struct Pair<S, R> {
 
 impl<S: Sender, R: Receiver<Frame<'static> = S::Frame<'static>>> Pair<S, R> {
     fn new(sender: S, mut receiver: R, window: Window) -> Self {
-        receiver.set_window(window);
+        let _ = receiver.set_window(window);
         let mut pair = Self {
             sender,
             receiver,

@@ -4,10 +4,10 @@
 #![no_main]
 
 use amqp10_flow::{LinkObserver, SessionObserver};
-use bare_metal::{any, entry, keep};
+use bare_metal::{any, entry, keep, walk};
 use flow_conformance::governor::Governor;
 use flow_conformance::relay::Relay;
-use flow_conformance::window::{Receiver, Sender, amqp10, amqp091, local, mqtt5};
+use flow_conformance::window::{Destinations, Receiver, Sender, Sources, amqp10, amqp091, local, mqtt5};
 use flow_conformance::{Fixed, mapping, sizing};
 
 type Slots = Fixed<16>;
@@ -25,6 +25,8 @@ fn main() {
     relay::<mqtt5::Receiver<Slots>, amqp091::Sender<Slots>>();
     relay::<amqp091::Receiver<Slots>, mqtt5::Sender<Slots>>();
     relay::<mqtt5::Receiver<Slots>, local::Sender<Slots>>();
+
+    fan();
 
     let (session, link) = (any::<&mut SessionObserver>, any::<&mut LinkObserver>);
     session().on_begin(any(), any());
@@ -47,4 +49,33 @@ fn relay<U: Receiver + 'static, D: Sender + 'static>() {
     keep(relay().sent_downstream(any(), keep));
     relay().upstream_disconnected(keep);
     relay().downstream_disconnected();
+
+    keep(relay().on_downstream_with(any(), keep));
+    keep(relay().sent_downstream_with(any(), keep));
+    relay().upstream_disconnected_with(keep);
+    keep(relay().finish(any(), any()));
+    keep((relay().park(any()), relay().unpark(any())));
+    keep(relay().set_window(any()));
+    relay().pause();
+    relay().resume();
+    relay().release_withheld();
+    relay().shut_down();
+    relay().abandon_unsent(keep);
+    keep((relay().counts(), relay().retries(any())));
+    keep((relay().waits_for(), relay().is_shut_down()));
+    walk(relay().parked());
+    walk(relay().ended_legs());
+}
+
+fn fan() {
+    type In = Sources<([mqtt5::Receiver<Slots>; 2], amqp10::Receiver<Slots>)>;
+    type Out = Destinations<(amqp091::Sender<Slots>, [local::Sender<Slots>; 2]), Slots>;
+
+    keep((In::new(any()), Out::new(any(), any())));
+    relay::<In, Out>();
+    let relay = any::<&mut Relay<In, Out, Slots>>;
+    relay().source_disconnected(any(), keep);
+    relay().set_source_writable(any(), any());
+    relay().destination_disconnected(any());
+    relay().set_destination_writable(any(), any());
 }

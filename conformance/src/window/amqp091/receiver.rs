@@ -21,6 +21,7 @@ pub struct Receiver<S: Storage> {
     dialect: Dialect,
     inbox: Inbox<DeliveryTag, S>,
     wanted: Window,
+    ceiling: Option<Window>,
     /// How it consumes, once `basic.consume` has gone out.
     mode: Option<AckMode>,
     awaits_reply: bool,
@@ -35,17 +36,20 @@ impl<S: Storage> Receiver<S> {
             dialect,
             inbox: Inbox::NEW,
             wanted: Window::Stopped,
+            ceiling: None,
             mode: None,
             awaits_reply: false,
         }
     }
 
+    fn is_fixed(&self) -> bool {
+        self.dialect.fixed_at_consume && self.dialect.without_global == LimitScope::Consumer
+    }
+
     /// Whether a `basic.qos` would still change the consumer's limit.
     fn qos_reaches(&self) -> bool {
-        let is_fixed =
-            self.dialect.fixed_at_consume && self.dialect.without_global == LimitScope::Consumer;
         self.mode
-            .is_none_or(|mode| mode == AckMode::Manual && !is_fixed)
+            .is_none_or(|mode| mode == AckMode::Manual && !self.is_fixed())
     }
 
     fn in_force(&self) -> Window {
@@ -58,7 +62,10 @@ impl<S: Storage> Receiver<S> {
         if self.awaits_reply || !self.qos_reaches() {
             return None;
         }
-        let count = match mapping::to_prefetch(self.wanted).value() {
+        let ceiling = self
+            .ceiling
+            .filter(|_| self.is_fixed() && self.wanted != Window::Stopped);
+        let count = match mapping::to_prefetch(ceiling.unwrap_or(self.wanted)).value() {
             Ok(count) => count,
             // Withholding acknowledgements stops only a broker that has some limit.
             Err(_) if self.mode.is_some() && self.in_force() == Window::Unlimited => {
@@ -188,6 +195,23 @@ impl<S: Storage> window::Receiver for Receiver<S> {
             _ => {}
         }
         Ok(None)
+    }
+
+    fn set_ceiling(&mut self, ceiling: core::num::NonZeroU32) -> bool {
+        self.ceiling = Some(Inbox::<DeliveryTag, S>::fit(Window::Bounded(ceiling)));
+        true
+    }
+
+    fn withheld(&self) -> usize {
+        self.inbox.withheld()
+    }
+
+    fn release_withheld(&mut self) {
+        self.inbox.release_withheld();
+    }
+
+    fn owes_acknowledgement(&self) -> bool {
+        self.withheld() > 0 && self.frame_due().is_some()
     }
 
     fn settle(&mut self, id: DeliveryId, outcome: Outcome) -> Result<(), SettleError> {

@@ -187,6 +187,18 @@ impl<S: Storage> window::Receiver for Receiver<S> {
         Ok((was_draining && gave_up_credit && !self.link().is_draining()).then_some(Event::Dry))
     }
 
+    fn withheld(&self) -> usize {
+        self.inbox.withheld()
+    }
+
+    fn release_withheld(&mut self) {
+        self.inbox.release_withheld();
+    }
+
+    fn owes_acknowledgement(&self) -> bool {
+        self.withheld() > 0 && self.frame_due().is_some()
+    }
+
     fn settle(&mut self, id: DeliveryId, outcome: Outcome) -> Result<(), SettleError> {
         self.inbox.settle(id, outcome).map(drop)
     }

@@ -5,7 +5,7 @@ use amqp10_flow::{self as amqp, Attach, Disposition, Role, Serial, Transfer, Vio
 
 use super::{End, HANDLE};
 use crate::Storage;
-use crate::storage::Queue;
+use crate::table::Table;
 use crate::window::{self, Delivery, DeliveryId, Endpoint, NotDue, Outcome, Window};
 
 /// Sends unsettled, unless the caller sets `settled` on a delivery's first frame before reporting
@@ -21,7 +21,7 @@ pub struct Sender<S: Storage> {
     /// The latest delivery began unsettled.
     is_tracked: bool,
     /// The ranges that a receiver which settles second waits for us to settle (section 2.8.3).
-    to_settle: S::Queue<(Serial, Option<Serial>, amqp::Outcome)>,
+    to_settle: Table<(Serial, Option<Serial>, amqp::Outcome), S>,
 }
 
 impl<S: Storage> Sender<S> {
@@ -40,7 +40,7 @@ impl<S: Storage> Sender<S> {
             start,
             is_dry: false,
             is_tracked: false,
-            to_settle: Queue::NEW,
+            to_settle: Table::NEW,
         }
     }
 
@@ -49,7 +49,7 @@ impl<S: Storage> Sender<S> {
     }
 
     fn settlement_due(&self) -> Option<Performative<'static>> {
-        let (first, last, outcome) = self.to_settle.at(0)?;
+        let (first, last, outcome) = self.to_settle.front()?;
         Some(Performative::Disposition(Disposition {
             last,
             ..Disposition::settle(Role::Sender, first, outcome)
@@ -100,7 +100,8 @@ impl<S: Storage> Sender<S> {
             awaits_us
                 && self
                     .to_settle
-                    .add((disposition.first, disposition.last, outcome))
+                    .push(0, (disposition.first, disposition.last, outcome))
+                    .is_some()
         });
         let disposition = Disposition {
             settled: disposition.settled || we_settle,
@@ -147,7 +148,9 @@ impl<S: Storage> Endpoint for Sender<S> {
             _ => self.end.sent(frame, |_| {}).map_err(|_| NotDue)?,
         }
         if matches!(frame, Performative::Disposition(_)) {
-            self.to_settle.take(0);
+            self.to_settle
+                .first()
+                .map(|slot| self.to_settle.remove(slot));
         }
         self.is_dry &= self.link().is_draining();
         Ok(None)

@@ -7,7 +7,7 @@ use mqtt5_flow::{
 };
 
 use super::handshake::{Handshake, Role};
-use crate::storage::Queue;
+use crate::table::Table;
 use crate::window::inbox::{Inbox, means_under};
 use crate::window::{
     self, Delivery, DeliveryId, Endpoint, Event, Means, NotDue, Outcome, SettleError, Window,
@@ -24,8 +24,9 @@ pub struct Receiver<S: Storage> {
     handshake: Handshake,
     inbox: Inbox<PacketId, S>,
     /// Answers to the PUBREL packets that an earlier connection left.
-    pubcomps: S::Queue<Ack<'static>>,
+    pubcomps: Table<Ack<'static>, S>,
     last_open: ReceiveMaximum,
+    ceiling: Option<ReceiveMaximum>,
     is_stopped: bool,
     /// What our CONNECT or CONNACK said, once it has gone out.
     announced: Option<ReceiveMaximum>,
@@ -39,8 +40,9 @@ impl<S: Storage> Receiver<S> {
             machine: mqtt::Receiver::disconnected(),
             handshake: Handshake::new(role),
             inbox: Inbox::NEW,
-            pubcomps: Queue::NEW,
+            pubcomps: Table::NEW,
             last_open: ReceiveMaximum::MIN,
+            ceiling: None,
             is_stopped: true,
             announced: None,
         }
@@ -79,7 +81,7 @@ impl<S: Storage> Receiver<S> {
                 || self.inbox.may_acknowledge(announced, self.wanted())
         };
         self.pubcomps
-            .at(0)
+            .front()
             .or_else(|| self.machine.ack_due().filter(may_go))
     }
 
@@ -89,10 +91,10 @@ impl<S: Storage> Receiver<S> {
             self.inbox.remove(ack.packet_id);
         } else if self
             .pubcomps
-            .at(0)
+            .front()
             .is_some_and(|due| due.packet_id == ack.packet_id)
         {
-            self.pubcomps.take(0);
+            self.pubcomps.take(ack.packet_id.to_wire().into());
         }
         Ok(())
     }
@@ -122,7 +124,7 @@ impl<S: Storage> Endpoint for Receiver<S> {
 
     fn frame_due(&self) -> Option<Packet<'static>> {
         self.handshake
-            .packet_due(Some(self.last_open))
+            .packet_due(self.ceiling.or(Some(self.last_open)))
             .or_else(|| self.ack_due().map(Packet::Ack))
     }
 
@@ -141,7 +143,7 @@ impl<S: Storage> Endpoint for Receiver<S> {
         self.machine = mqtt::Receiver::disconnected();
         self.handshake.restart();
         self.inbox.clear();
-        self.pubcomps = Queue::NEW;
+        self.pubcomps = Table::NEW;
         self.announced = None;
     }
 }
@@ -157,7 +159,10 @@ impl<S: Storage> window::Receiver for Receiver<S> {
         self.is_stopped = limit.is_err();
         self.last_open = limit.unwrap_or(self.last_open);
         means_under(
-            self.announced.unwrap_or(self.last_open).into(),
+            self.announced
+                .or(self.ceiling)
+                .unwrap_or(self.last_open)
+                .into(),
             self.wanted(),
         )
     }
@@ -169,12 +174,30 @@ impl<S: Storage> window::Receiver for Receiver<S> {
                 if let Completion::Immediate(pubcomp) = self.machine.on_pubrel(ack.packet_id)? {
                     // No limit that we announced was above this queue's capacity, so a peer that
                     // kept to them cannot fill it. Any other repeats its PUBREL on reconnecting.
-                    let _ = self.pubcomps.add(pubcomp);
+                    let _ = self.pubcomps.push(ack.packet_id.to_wire().into(), pubcomp);
                 }
             }
             _ => self.shake_hands(packet),
         }
         Ok(None)
+    }
+
+    fn set_ceiling(&mut self, ceiling: core::num::NonZeroU32) -> bool {
+        let ceiling = Inbox::<PacketId, S>::fit(Window::Bounded(ceiling));
+        self.ceiling = mapping::to_receive_maximum(ceiling).value().ok();
+        true
+    }
+
+    fn withheld(&self) -> usize {
+        self.inbox.withheld()
+    }
+
+    fn release_withheld(&mut self) {
+        self.inbox.release_withheld();
+    }
+
+    fn owes_acknowledgement(&self) -> bool {
+        self.withheld() > 0 && self.frame_due().is_some()
     }
 
     fn settle(&mut self, id: DeliveryId, outcome: Outcome) -> Result<(), SettleError> {

@@ -1,24 +1,27 @@
 //! A producer, a relay and a consumer over four delayed queues, with a plain record of every message.
 //!
 //! Whatever the order of [`Action`]s, the relay stays within its bound, nobody sees a violation,
-//! the producer hears only outcomes that the consumer gave, and nothing stalls.
+//! the producer hears only outcomes that somebody gave, nothing stalls, and a clean stop ends with
+//! every finished message acknowledged.
 
+#[path = "fan.rs"]
+pub mod fan;
 #[path = "legs.rs"]
 pub mod legs;
+#[path = "peers.rs"]
+mod peers;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::num::NonZeroU32;
+use std::collections::{BTreeMap, BTreeSet};
 
 use arbitrary::{Arbitrary, Unstructured};
 use flow_conformance::Window;
-use flow_conformance::relay::{Admission, Config, Overrun, Relay, Token, Unwindowed};
-use flow_conformance::window::{
-    Delivery, DeliveryId, Endpoint, Event, Outcome, Receiver, Sender, SettleError,
+use flow_conformance::relay::{
+    Admission, Cause, Config, Exhausted, Overrun, Relay, Release, Token, Unwindowed, Wait,
 };
+use flow_conformance::window::{Outcome, Receiver};
 
 use legs::{Amqp10, Amqp091, Leg, Mqtt5, Slots};
-
-type Message = u8;
+use peers::{Consumer, Message, Outcomes, Producer, until_still};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Arbitrary)]
 pub enum Action {
@@ -35,73 +38,96 @@ pub enum Action {
     Reject,
     Release,
     Pause,
-    /// Opens the consumer's window: to 1 or 2 where credit can resize it, and otherwise as it began.
     Resume {
         wide: bool,
     },
     Drain,
     LoseUpstream,
     LoseDownstream,
+    /// The next frame reaches the relay, and the bridge does not forward its message.
+    Filter(Verdict),
+    Command(Command),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Wire<F> {
-    forward: VecDeque<(F, Option<Message>)>,
-    back: VecDeque<F>,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Arbitrary)]
+pub enum Verdict {
+    Accept,
+    Reject,
+    Release,
+    Park,
 }
 
-impl<F> Wire<F> {
-    fn new() -> Self {
-        Self {
-            forward: VecDeque::new(),
-            back: VecDeque::new(),
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Arbitrary)]
+pub enum Command {
+    Narrow,
+    Widen,
+    Pause,
+    Resume,
+    Unpark,
+    ReleaseWithheld,
+    ShutDown,
+    Abandon,
+}
+
+/// What the bridge knows from the relay's answers alone.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+struct Bridge {
+    kept: BTreeSet<Message>,
+    /// The outcomes that it gave itself, or that the cap on attempts gave.
+    outcomes: Outcomes,
+    /// Under a cap: how often each message was handed back, by the bridge or the consumer.
+    handed_back: BTreeMap<Message, u32>,
+    attempts: Option<u32>,
+    is_stopping: bool,
+    has_abandoned: bool,
+}
+
+impl Bridge {
+    fn hand_back(&mut self, message: Option<Message>) {
+        if let Some(message) = message.filter(|_| self.attempts.is_some()) {
+            *self.handed_back.entry(message).or_default() += 1;
+        }
+    }
+
+    fn release(&mut self, release: Release) {
+        let message = message_of(release.token);
+        assert!(self.kept.remove(&message));
+        if release.cause == Cause::Exhausted {
+            assert!(
+                Some(self.handed_back[&message]) >= self.attempts,
+                "given up too soon"
+            );
+            self.outcomes
+                .insert((message, release.outcome == Outcome::Accepted));
         }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct World<U: Leg, D: Leg> {
-    backlog: VecDeque<Message>,
-    producer: U::Sender,
-    unacknowledged: BTreeMap<DeliveryId, Message>,
-    upstream: Wire<U::Frame>,
+    producer: Producer<U>,
     relay: Relay<U::Receiver, D::Sender, Slots>,
     bound: u32,
-    /// What the bridge keeps for the relay. A message's number is its token.
-    kept: BTreeSet<Message>,
-    downstream: Wire<D::Frame>,
-    consumer: D::Receiver,
-    first_window: u32,
-    window: u32,
-    working: VecDeque<(DeliveryId, Message)>,
-    /// The final outcomes that the consumer has given: true for accepted.
-    outcomes: BTreeSet<(Message, bool)>,
+    bridge: Bridge,
+    consumer: Consumer<D>,
 }
 
 impl<U: Leg, D: Leg> World<U, D> {
     /// `bound` is the relay's window and `window` the consumer's, each from 1 to 4.
-    pub fn new(messages: Message, bound: u32, window: u32) -> Self {
-        let ((producer, inlet), (outlet, mut consumer)) = (U::ends(), D::ends());
-        let config = Config::new(
-            NonZeroU32::new(bound).unwrap(),
-            Unwindowed::Drop,
-            Overrun::Close,
-        );
-        consumer.set_window(Window::room_for(window));
+    pub fn new(messages: Message, bound: u32, window: u32, cap: Option<(u32, Exhausted)>) -> Self {
+        let mut config = Config::new(bound.try_into().unwrap(), Unwindowed::Drop, Overrun::Close);
+        if let Some((attempts, then)) = cap {
+            config = config.with_attempts(attempts.try_into().unwrap(), then);
+        }
         let mut world = Self {
-            backlog: (0..messages).collect(),
-            producer,
-            unacknowledged: BTreeMap::new(),
-            upstream: Wire::new(),
-            relay: Relay::new(inlet, outlet, config).unwrap(),
+            producer: Producer::new(0..messages),
+            relay: Relay::new(U::ends().1, D::ends().0, config).unwrap(),
             bound,
-            kept: BTreeSet::new(),
-            downstream: Wire::new(),
-            consumer,
-            first_window: window,
-            window,
-            working: VecDeque::new(),
-            outcomes: BTreeSet::new(),
+            bridge: Bridge {
+                attempts: cap.map(|(attempts, _)| attempts),
+                ..Bridge::default()
+            },
+            consumer: Consumer::new(window),
         };
         world.flush();
         world
@@ -109,202 +135,200 @@ impl<U: Leg, D: Leg> World<U, D> {
 
     /// Takes one action, and panics if a promise breaks.
     pub fn apply(&mut self, action: Action) {
+        let Self {
+            producer,
+            relay,
+            bridge,
+            consumer,
+            ..
+        } = self;
         match action {
-            Action::Produce => self.produce(),
-            Action::ReachRelayFromProducer => self.reach_relay_from_producer(),
-            Action::ReachProducer => self.reach_producer(),
-            Action::ReachConsumer => self.reach_consumer(),
-            Action::ReachRelayFromConsumer => self.reach_relay_from_consumer(),
-            Action::Accept { newest } => self.settle(newest, Outcome::Accepted),
-            Action::Reject => self.settle(false, Outcome::Rejected),
-            Action::Release => self.settle(false, Outcome::Released),
-            Action::Pause => self.set_window(0),
-            Action::Resume { wide } if D::Receiver::GRANTS_CREDIT => {
-                self.set_window(1 + u32::from(wide));
+            Action::Produce => producer.produce(),
+            Action::ReachRelayFromProducer => drop(self.reach_relay_from_producer()),
+            Action::ReachProducer => producer.receive(|message, is_accepted| {
+                let claim = (message, is_accepted);
+                consumer.outcomes.contains(&claim) || bridge.outcomes.contains(&claim)
+            }),
+            Action::ReachConsumer => consumer.receive(),
+            Action::ReachRelayFromConsumer => {
+                if let Some(frame) = consumer.to_relay.pop_front() {
+                    relay
+                        .on_downstream_with(&frame, |release| bridge.release(release))
+                        .unwrap();
+                }
             }
-            Action::Resume { .. } => self.set_window(self.first_window),
-            Action::Drain => drop(self.consumer.drain()),
-            Action::LoseUpstream => self.lose_upstream(),
+            Action::Accept { newest } => drop(consumer.settle(newest, Outcome::Accepted)),
+            Action::Reject => drop(consumer.settle(false, Outcome::Rejected)),
+            Action::Release => bridge.hand_back(consumer.settle(false, Outcome::Released)),
+            Action::Pause => consumer.set_window(0),
+            Action::Resume { wide } => consumer.resume(wide),
+            Action::Drain => drop(consumer.receiver.drain()),
+            Action::LoseUpstream => {
+                producer.disconnect();
+                relay.upstream_disconnected_with(|release| bridge.release(release));
+            }
             Action::LoseDownstream => {
-                self.downstream = Wire::new();
-                self.working.clear();
-                self.consumer.disconnected();
-                self.relay.downstream_disconnected();
+                consumer.disconnect();
+                relay.downstream_disconnected();
             }
+            Action::Filter(verdict) => self.filter(verdict),
+            Action::Command(command) => self.command(command),
         }
         self.flush();
-        assert_eq!(self.relay.held(), self.kept.len());
+        let (counts, kept) = (self.relay.counts(), &self.bridge.kept);
+        assert_eq!(self.relay.held(), kept.len());
+        assert_eq!(
+            counts.waiting + counts.in_flight + counts.parked,
+            kept.len()
+        );
         assert!(
-            self.kept.len() <= self.bound as usize,
+            kept.len() + counts.withheld <= self.bound as usize,
             "the relay is over its bound"
         );
     }
 
     /// From any state, a consumer that resumes and accepts everything gets every message, and in
-    /// each round as many as both windows allow.
+    /// each round as many as both windows allow. A relay that is shutting down ends instead.
     pub fn finish(mut self) {
         self.apply(Action::Resume { wide: true });
+        self.apply(Action::Command(Command::Resume));
+        self.apply(Action::Command(Command::Widen));
         for _ in 0..600 {
-            while !self.working.is_empty() {
+            while !self.consumer.working.is_empty() {
                 self.apply(Action::Accept { newest: false });
             }
-            self.carry_all();
-            assert!(!self.consumer.is_draining(), "a drain got no answer");
-            let left = self.backlog.len() + self.unacknowledged.len();
+            until_still(&mut self, Self::carry);
+            assert!(
+                !self.consumer.receiver.is_draining(),
+                "a drain got no answer"
+            );
+            if self.relay.is_shut_down() {
+                assert_eq!(self.relay.waits_for(), Wait::Nothing);
+                let is_clean = self.relay.counts().withheld == 0 || self.bridge.has_abandoned;
+                return assert!(is_clean, "a clean stop left acknowledgements unsent");
+            }
+            let left = self.producer.left();
             if left == 0 {
                 return assert_eq!(self.relay.held(), 0);
             }
             // A finished message keeps its place while MQTT's order holds its acknowledgement back.
-            let is_finished =
-                |message: &&Message| self.outcomes.iter().any(|(done, _)| done == *message);
-            let finished = self.unacknowledged.values().filter(is_finished).count();
-            let room = (left.min(self.bound as usize) - finished).clamp(1, self.window as usize);
-            assert!(self.working.len() >= room, "stalled with room: {self:?}");
+            let outcomes = || self.consumer.outcomes.union(&self.bridge.outcomes);
+            let is_finished = |message: &&Message| outcomes().any(|(done, _)| done == *message);
+            let finished = self
+                .producer
+                .unacknowledged
+                .values()
+                .filter(is_finished)
+                .count();
+            let room = match self.bridge.is_stopping {
+                true => 1,
+                false => left.min(self.bound as usize) - finished,
+            };
+            let room = room.clamp(1, self.consumer.window as usize);
+            assert!(
+                self.consumer.working.len() >= room,
+                "stalled with room: {self:?}"
+            );
         }
         panic!("the backlog never ends");
     }
 
-    fn carry_all(&mut self) {
-        use Action::*;
-        for _ in 0..1000 {
-            let before = self.clone();
-            for action in [
-                Produce,
-                ReachRelayFromProducer,
-                ReachConsumer,
-                ReachRelayFromConsumer,
-                ReachProducer,
-            ] {
-                self.apply(action);
-            }
-            if *self == before {
-                return;
-            }
+    fn carry(&mut self) {
+        for action in [
+            Action::Produce,
+            Action::ReachRelayFromProducer,
+            Action::ReachConsumer,
+            Action::ReachRelayFromConsumer,
+            Action::ReachProducer,
+            Action::Command(Command::Unpark),
+        ] {
+            self.apply(action);
         }
-        panic!("frames never stop");
     }
 
     /// Everyone sends what is due.
     fn flush(&mut self) {
-        if self.backlog.is_empty() {
-            self.producer.finish_drain();
-        }
-        while let Some(frame) = self.producer.poll_frame() {
-            self.upstream.forward.push_back((frame, None));
-        }
-        while let Some(frame) = self.consumer.poll_frame() {
-            self.downstream.back.push_back(D::carry_back(frame));
-        }
+        self.producer.flush();
+        self.consumer.flush();
         loop {
             if let Some(frame) = self.relay.upstream_due() {
                 self.relay.sent_upstream(&frame).unwrap();
-                self.upstream.back.push_back(U::carry_back(frame));
+                self.producer.post(frame);
             } else if let Some((frame, token)) = self.relay.downstream_due() {
                 self.relay
                     .sent_downstream(&frame, |_| panic!("released before it was settled"))
                     .unwrap();
                 let message = token.map(message_of);
-                assert!(message.is_none_or(|message| self.kept.contains(&message)));
-                self.downstream.forward.push_back((frame, message));
+                assert!(message.is_none_or(|message| self.bridge.kept.contains(&message)));
+                self.consumer.from_relay.push_back((frame, message));
             } else {
                 return;
             }
         }
     }
 
-    fn produce(&mut self) {
-        let Some(&message) = self.backlog.front() else {
-            return;
-        };
-        if let Some((Delivery::Unsettled(id), frame)) = self.producer.send() {
-            self.backlog.pop_front();
-            assert_eq!(self.unacknowledged.insert(id, message), None);
-            self.upstream.forward.push_back((frame, Some(message)));
-        }
-    }
-
-    fn reach_relay_from_producer(&mut self) {
-        let Some((frame, message)) = self.upstream.forward.pop_front() else {
-            return;
-        };
+    /// Gives the message that the relay took, if any.
+    fn reach_relay_from_producer(&mut self) -> Option<Message> {
+        let (frame, message) = self.producer.to_relay.pop_front()?;
         let token = Token(message.map_or(u64::MAX, u64::from));
-        let expected = message.map_or(Admission::NoMessage, |_| Admission::Held);
+        let expected = match message {
+            None => Admission::NoMessage,
+            Some(_) if self.bridge.is_stopping => Admission::Dropped,
+            Some(_) => Admission::Held,
+        };
         assert_eq!(self.relay.on_upstream(&frame, token).unwrap(), expected);
-        assert!(message.is_none_or(|message| self.kept.insert(message)));
+        let message = message.filter(|_| expected == Admission::Held)?;
+        assert!(self.bridge.kept.insert(message));
+        Some(message)
     }
 
-    fn reach_producer(&mut self) {
-        let Some(frame) = self.upstream.back.pop_front() else {
+    fn filter(&mut self, verdict: Verdict) {
+        let Some(message) = self.reach_relay_from_producer() else {
             return;
         };
-        let settled = |id, outcome| {
-            let message = self.unacknowledged.remove(&id).unwrap();
-            if outcome == Outcome::Released {
-                self.backlog.push_front(message);
-            } else {
-                let claim = (message, outcome == Outcome::Accepted);
-                assert!(
-                    self.outcomes.contains(&claim),
-                    "acknowledged upstream and lost"
-                );
-            }
+        let token = Token(message.into());
+        let outcome = match verdict {
+            Verdict::Accept => Outcome::Accepted,
+            Verdict::Reject => Outcome::Rejected,
+            Verdict::Release => Outcome::Released,
+            Verdict::Park => return self.relay.park(token).unwrap(),
         };
-        self.producer.on_frame(&frame, settled).unwrap();
-    }
-
-    fn reach_consumer(&mut self) {
-        let Some((frame, message)) = self.downstream.forward.pop_front() else {
-            return;
-        };
-        match (self.consumer.on_frame(&frame).unwrap(), message) {
-            (Some(Event::Arrived(Delivery::Unsettled(id))), Some(message)) => {
-                self.working.push_back((id, message));
-            }
-            (None | Some(Event::Dry), None) => {}
-            other => panic!("{other:?}"),
-        }
-    }
-
-    fn reach_relay_from_consumer(&mut self) {
-        let Some(frame) = self.downstream.back.pop_front() else {
-            return;
-        };
-        let release = |token| assert!(self.kept.remove(&message_of(token)));
-        self.relay.on_downstream(&frame, release).unwrap();
-    }
-
-    fn settle(&mut self, newest: bool, outcome: Outcome) {
-        let index = if newest {
-            self.working.len().saturating_sub(1)
+        if verdict == Verdict::Release {
+            self.bridge.hand_back(Some(message));
         } else {
-            0
-        };
-        let Some(&(id, message)) = self.working.get(index) else {
-            return;
-        };
-        match self.consumer.settle(id, outcome) {
-            Err(SettleError::CannotRelease) => return,
-            result => result.unwrap(),
+            self.bridge
+                .outcomes
+                .insert((message, verdict == Verdict::Accept));
         }
-        self.working.remove(index);
-        if outcome != Outcome::Released {
-            self.outcomes
-                .insert((message, outcome == Outcome::Accepted));
+        match self.relay.finish(token, outcome).unwrap() {
+            Some(release) => self.bridge.release(release),
+            None => assert_eq!(verdict, Verdict::Release),
         }
     }
 
-    fn set_window(&mut self, window: u32) {
-        self.window = window;
-        self.consumer.set_window(Window::room_for(window));
-    }
-
-    fn lose_upstream(&mut self) {
-        self.upstream = Wire::new();
-        self.producer.disconnected();
-        self.backlog
-            .extend(std::mem::take(&mut self.unacknowledged).into_values());
-        self.relay
-            .upstream_disconnected(|token| assert!(self.kept.remove(&message_of(token))));
+    fn command(&mut self, command: Command) {
+        let Self { relay, bridge, .. } = self;
+        match command {
+            Command::Narrow => drop(relay.set_window(Window::room_for(1))),
+            Command::Widen => drop(relay.set_window(Window::Unlimited)),
+            Command::Pause => relay.pause(),
+            Command::Resume => relay.resume(),
+            Command::Unpark => {
+                let latest = relay.parked().next();
+                latest
+                    .into_iter()
+                    .for_each(|token| relay.unpark(token).unwrap());
+            }
+            Command::ReleaseWithheld => relay.release_withheld(),
+            Command::ShutDown => {
+                bridge.is_stopping = true;
+                relay.shut_down();
+            }
+            Command::Abandon => {
+                (bridge.is_stopping, bridge.has_abandoned) = (true, true);
+                relay.abandon_unsent(|release| bridge.release(release));
+            }
+        }
     }
 }
 
@@ -313,16 +337,20 @@ fn message_of(token: Token) -> Message {
 }
 
 fn run<U: Leg, D: Leg>(input: &mut Unstructured) -> arbitrary::Result<()> {
+    let ends = [Exhausted::Reject, Exhausted::Discard, Exhausted::Park];
+    let cap = (input.int_in_range(1..=2)?, *input.choose(&ends)?);
     let mut world = World::<U, D>::new(
         input.int_in_range(0..=24)?,
         input.int_in_range(1..=4)?,
         input.int_in_range(1..=4)?,
+        input.arbitrary::<bool>()?.then_some(cap),
     );
     while !input.is_empty() {
-        // Losses are made rare, or few runs would get past their handshakes.
+        // Losses and stops are made rare, or few runs would get past their handshakes.
         match input.arbitrary()? {
             Action::LoseUpstream | Action::LoseDownstream | Action::Pause
                 if input.ratio(7, 8)? => {}
+            Action::Command(Command::ShutDown | Command::Abandon) if input.ratio(39, 40)? => {}
             action => world.apply(action),
         }
     }
@@ -330,8 +358,10 @@ fn run<U: Leg, D: Leg>(input: &mut Unstructured) -> arbitrary::Result<()> {
     Ok(())
 }
 
+pub type Property = fn(&mut Unstructured) -> arbitrary::Result<()>;
+
 /// One run for each of the nine pairs of protocols.
-pub const PAIRS: [fn(&mut Unstructured) -> arbitrary::Result<()>; 9] = [
+pub const PAIRS: [Property; 9] = [
     run::<Amqp10, Amqp10>,
     run::<Amqp10, Mqtt5>,
     run::<Amqp10, Amqp091>,

@@ -14,8 +14,10 @@ use faults::{
     AckIsLost, AcksEverything, CreditIsOneOver, CreditIsOneShort, LimitIsDropped, PrefetchIsZero,
 };
 use pair::Pair;
+use flow_conformance::relay::Exhausted;
+use relay::fan::{self, Fan};
 use relay::legs::{Amqp10, Amqp091, Leg, Mqtt5};
-use relay::{Action, World};
+use relay::{Action, Command, World};
 
 /// Four messages take the AMQP 1.0 counters across the wrap, and reuse each place of a window.
 fn pair<L: Leg>() -> Result<usize, String> {
@@ -25,7 +27,7 @@ fn pair<L: Leg>() -> Result<usize, String> {
 fn relay<U: Leg, D: Leg>() -> Result<usize, String> {
     let sizes = [(1, 1), (1, 2), (2, 1), (2, 2)];
     explore(
-        sizes.map(|(bound, window)| World::<U, D>::new(3, bound, window)),
+        sizes.map(|(bound, window)| World::<U, D>::new(3, bound, window, None)),
         2,
     )
 }
@@ -62,11 +64,87 @@ impl<U: Leg, D: Leg> Subject for World<U, D> {
     }
 }
 
+/// A relay whose caller gives it commands, and whose first hand-back exhausts a message.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Steered<U: Leg, D: Leg>(World<U, D>);
+
+fn steered<U: Leg, D: Leg>() -> Result<usize, String> {
+    let cases = [(1, Exhausted::Reject), (2, Exhausted::Park)];
+    explore(
+        cases.map(|(window, then)| Steered(World::<U, D>::new(3, 2, window, Some((1, then))))),
+        2,
+    )
+}
+
+impl<U: Leg, D: Leg> Subject for Steered<U, D> {
+    type Action = Action;
+
+    const ROUTINE: &[Action] = World::<U, D>::ROUTINE;
+    const UPSETS: &[Action] = &[
+        Action::Filter(relay::Verdict::Accept),
+        Action::Filter(relay::Verdict::Release),
+        Action::Command(Command::Narrow),
+        Action::Command(Command::Pause),
+        Action::Command(Command::ReleaseWithheld),
+        Action::Command(Command::ShutDown),
+        Action::Command(Command::Abandon),
+        Action::Release,
+        Action::Pause,
+        Action::LoseUpstream,
+    ];
+
+    fn take(&mut self, action: Action) {
+        self.0.apply(action);
+    }
+
+    fn at_rest(&self) {
+        self.0.at_rest();
+    }
+}
+
+/// Two sources with `messages` each, into two destinations.
+fn fan<A: Leg, B: Leg>(messages: [u8; 2]) -> Result<usize, String> {
+    explore([Fan::<A, B>::new(messages, 2, [1, 1])], 1)
+}
+
+impl<A: Leg, B: Leg> Subject for Fan<A, B> {
+    type Action = (fan::Action, bool);
+
+    const ROUTINE: &[Self::Action] = &[
+        (fan::Action::Produce, false),
+        (fan::Action::Produce, true),
+        (fan::Action::ReachRelayFromProducer, false),
+        (fan::Action::ReachRelayFromProducer, true),
+        (fan::Action::ReachProducer, false),
+        (fan::Action::ReachProducer, true),
+        (fan::Action::ReachConsumer, false),
+        (fan::Action::ReachConsumer, true),
+        (fan::Action::ReachRelayFromConsumer, false),
+        (fan::Action::ReachRelayFromConsumer, true),
+        (fan::Action::Accept, false),
+        (fan::Action::Accept, true),
+    ];
+    const UPSETS: &[Self::Action] = &[
+        (fan::Action::Reject, false),
+        (fan::Action::Release, false),
+        (fan::Action::LoseSource, false),
+        (fan::Action::LoseDestination, true),
+    ];
+
+    fn take(&mut self, (action, second): Self::Action) {
+        self.apply(action, second);
+    }
+
+    fn at_rest(&self) {
+        self.clone().finish();
+    }
+}
+
 macro_rules! holds {
     ($($name:ident: $check:expr,)*) => {$(
         #[test]
         fn $name() {
-            match $check() {
+            match ($check)() {
                 // Unlike `eprintln!`, this is shown when the test passes.
                 Ok(states) => writeln!(stderr(), "{}: {states} states", stringify!($name)).unwrap(),
                 Err(trace) => panic!("{trace}"),
@@ -88,6 +166,11 @@ holds! {
     relay_amqp091_to_amqp10: relay::<Amqp091, Amqp10>,
     relay_amqp091_to_mqtt5: relay::<Amqp091, Mqtt5>,
     relay_amqp091_to_amqp091: relay::<Amqp091, Amqp091>,
+    steered_amqp10_to_amqp091: steered::<Amqp10, Amqp091>,
+    steered_mqtt5_to_amqp10: steered::<Mqtt5, Amqp10>,
+    steered_amqp091_to_mqtt5: steered::<Amqp091, Mqtt5>,
+    fan_amqp10_and_mqtt5: || fan::<Amqp10, Mqtt5>([1, 1]),
+    fan_amqp091_and_mqtt5: || fan::<Amqp091, Mqtt5>([1, 1]),
 }
 
 #[test]
