@@ -5,6 +5,7 @@ mod capture;
 mod check;
 mod decode;
 mod exam;
+mod finding;
 mod input;
 mod interrupt;
 mod map;

@@ -52,7 +52,6 @@ pub fn data(body: &[u8]) -> Result<Vec<u8>> {
 
 /// How often the peer that sent this `open` must hear something: twice in its idle-time-out (2.4.5).
 pub fn heartbeat_interval(open: Other<'_>) -> Option<Duration> {
-    let open: Open = serde_amqp::from_slice(open.body()).ok()?;
-    let limit = open.idle_time_out.filter(|limit| *limit > 0)?;
+    let limit = open.idle_time_out()?;
     Some(Duration::from_millis(limit.into()) / 2)
 }

@@ -36,9 +36,13 @@ pub fn dial(target: &Target, timeout: Duration) -> Result<TcpStream> {
     connect().with_context(|| format!("cannot connect to {target}"))
 }
 
-/// Reads `IP:PORT`, or a port alone, which is on loopback.
+/// Reads `IP:PORT`, or `PORT`, `:PORT` or `localhost:PORT`, which are on loopback.
 pub fn parse_listen(text: &str) -> Result<SocketAddr> {
-    let on_loopback = text.parse().map(|port| (LOOPBACK.ip(), port).into());
+    let port = text.strip_prefix("localhost:").or(text.strip_prefix(':'));
+    let on_loopback = port
+        .unwrap_or(text)
+        .parse()
+        .map(|port| (LOOPBACK.ip(), port).into());
     let address = on_loopback.or_else(|_| text.parse());
     address.map_err(|_| anyhow!("expected a port, or an IP address and a port, as in 0.0.0.0:5672"))
 }
@@ -107,7 +111,9 @@ mod tests {
 
     #[test]
     fn a_port_alone_is_on_loopback() {
-        assert_eq!(parse_listen("5672").unwrap().to_string(), "127.0.0.1:5672");
+        for text in ["5672", ":5672", "localhost:5672"] {
+            assert_eq!(parse_listen(text).unwrap().to_string(), "127.0.0.1:5672");
+        }
         assert_eq!(parse_listen("[::]:1").unwrap().to_string(), "[::]:1");
         assert!(parse_listen("65536").is_err());
     }

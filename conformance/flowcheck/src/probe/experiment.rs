@@ -61,6 +61,11 @@ pub trait Session: Sized {
     /// How many messages have arrived in all.
     fn delivered(&self) -> u32;
 
+    /// How many messages the broker has had to send besides those of `publish`.
+    fn backlog_not_published(&self) -> u32 {
+        0
+    }
+
     /// Whether a drain awaits its answer.
     fn is_draining(&self) -> bool {
         false

@@ -7,8 +7,9 @@ use anyhow::{Context, Result};
 use flow_conformance::monitor::{self, Kind, Monitor, Options, Side, Stamp};
 
 use super::experiment::Expected;
-use super::report::{Finding, Observation, Severity};
+use super::report::{Observation, Trial};
 use super::tape::Tape;
+use crate::finding::{Finding, Severity};
 
 /// The monitor says which rules were broken. The counts add what no traffic shows, such as a
 /// message that could have come and did not.
@@ -16,10 +17,11 @@ use super::tape::Tape;
 /// `known` holds the faults of earlier experiments, and `name` is this one's name on the broker.
 pub fn findings(
     tapes: &[Tape],
-    steps: &[Observation],
+    trial: &Trial,
     name: &str,
     known: &mut HashSet<String>,
 ) -> Result<Vec<Finding>> {
+    let (experiment, steps) = (trial.name, &trial.steps);
     let mut violations = Vec::new();
     for tape in tapes {
         violations.extend(replay(tape)?.violations().cloned());
@@ -31,18 +33,22 @@ pub fn findings(
         .any(|violation| violation.kind == Kind::Overrun);
     let mut findings: Vec<_> = violations
         .iter()
-        .filter_map(|v| broken_rule(v, steps))
+        .filter_map(|v| broken_rule(v, trial))
         .collect();
     for step in steps {
         let finding = match step.expected {
-            Expected::Refusal => accepted(step),
+            // More might have come, or the refusal.
+            Expected::Refusal if step.is_cut_short && step.messages == 0 => None,
+            Expected::Messages(count) if step.is_cut_short && step.messages <= count => None,
+            Expected::Refusal => accepted(experiment, step),
             // The surplus has its finding already.
             Expected::Messages(count) if overran && step.messages > count => None,
-            Expected::Messages(count) => difference(step, count),
+            Expected::Messages(count) => difference(experiment, step, count),
         };
         findings.extend(finding);
         if step.unanswered_drain {
             findings.push(note(
+                experiment,
                 "unanswered-drain",
                 step,
                 "the broker did not end the drain",
@@ -67,11 +73,11 @@ fn replay(tape: &Tape) -> Result<monitor::Report> {
         .context("cannot judge a connection")
 }
 
-fn broken_rule(violation: &monitor::Finding, steps: &[Observation]) -> Option<Finding> {
+fn broken_rule(violation: &monitor::Finding, trial: &Trial) -> Option<Finding> {
     let step = violation
         .at
         .packet
-        .and_then(|number| steps.get(usize::try_from(number).ok()?));
+        .and_then(|number| trial.steps.get(usize::try_from(number).ok()?));
     let by = violation.by.unwrap_or(Side::Server);
     let context = match step.map(|step| (step, step.expected)) {
         // That one is the stimulus.
@@ -91,7 +97,8 @@ fn broken_rule(violation: &monitor::Finding, steps: &[Observation]) -> Option<Fi
     Some(Finding {
         severity: Severity::Violation,
         kind: violation.kind.to_string(),
-        by,
+        by: Some(by),
+        experiment: trial.name,
         message: format!(
             "{context}: {}{}",
             violation.message,
@@ -100,7 +107,7 @@ fn broken_rule(violation: &monitor::Finding, steps: &[Observation]) -> Option<Fi
     })
 }
 
-fn accepted(step: &Observation) -> Option<Finding> {
+fn accepted(experiment: &'static str, step: &Observation) -> Option<Finding> {
     let Observation {
         label,
         messages,
@@ -115,7 +122,8 @@ fn accepted(step: &Observation) -> Option<Finding> {
     (step.closed.is_none() || *messages > 0).then(|| Finding {
         severity: Severity::Violation,
         kind: Kind::IllegalValue.to_string(),
-        by: Side::Server,
+        by: Some(Side::Server),
+        experiment,
         message: format!(
             "{label}: the broker accepted a value that it must refuse, \
              and sent {messages} of {published}{reading}"
@@ -123,9 +131,9 @@ fn accepted(step: &Observation) -> Option<Finding> {
     })
 }
 
-fn difference(step: &Observation, expected: u32) -> Option<Finding> {
+fn difference(experiment: &'static str, step: &Observation, expected: u32) -> Option<Finding> {
     if let Some(closed) = &step.closed {
-        return Some(note("refused", step, &closed.to_string()));
+        return Some(note(experiment, "refused", step, &closed.to_string()));
     }
     let observed = step.messages;
     let (kind, what) = match observed.cmp(&expected) {
@@ -146,14 +154,15 @@ fn difference(step: &Observation, expected: u32) -> Option<Finding> {
             ),
         ),
     };
-    Some(note(kind, step, &what))
+    Some(note(experiment, kind, step, &what))
 }
 
-fn note(kind: &str, step: &Observation, what: &str) -> Finding {
+fn note(experiment: &'static str, kind: &str, step: &Observation, what: &str) -> Finding {
     Finding {
         severity: Severity::Note,
         kind: kind.into(),
-        by: Side::Server,
+        by: Some(Side::Server),
+        experiment,
         message: format!("{}: {what}", step.label),
     }
 }

@@ -19,7 +19,7 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::net::{Protocol, Target, TlsArgs};
 use crate::output::{self, Escaped, Output, Status};
@@ -90,7 +90,13 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     }?;
     let report = Report { run: &run, trials };
     report.write(out)?;
-    Ok(Status::passed_if(report.violations() == 0))
+    interrupt::check()?;
+    // A violation stands whatever else went wrong, but a clean result needs every experiment.
+    match report.failures().next() {
+        _ if report.violations() > 0 => Ok(Status::Failed),
+        Some((experiment, reason)) => bail!("in the experiment `{experiment}`: {reason}"),
+        None => Ok(Status::Passed),
+    }
 }
 
 fn set_up(args: &Args) -> Result<RunState> {
@@ -125,6 +131,7 @@ fn set_up(args: &Args) -> Result<RunState> {
         name: run_state::unique_name(),
         timeout: args.timeout,
         silence: args.silence,
+        hostname: Default::default(),
         facts: Default::default(),
         tapes: Default::default(),
         step: Default::default(),

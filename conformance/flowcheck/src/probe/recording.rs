@@ -39,6 +39,8 @@ pub struct Recording {
     tape: Tape,
     /// The frame to send whenever nothing else has been sent for so long.
     heartbeat: Option<(Duration, Vec<u8>)>,
+    /// How many of those have been sent.
+    pub beats: u32,
 }
 
 impl Recording {
@@ -59,6 +61,7 @@ impl Recording {
             received: 0,
             tape: Tape::new(),
             heartbeat: None,
+            beats: 0,
         })
     }
 
@@ -73,10 +76,17 @@ impl Recording {
         self.transport.send(bytes)
     }
 
+    /// Sends the frame after which nothing may be sent, not even a heartbeat.
+    pub fn send_last(&mut self, bytes: &[u8]) -> Result<()> {
+        self.heartbeat = None;
+        self.send(bytes)
+    }
+
     /// Sends the heartbeat if it is due.
     pub fn beat(&mut self) -> Result<()> {
         match &self.heartbeat {
             Some((interval, frame)) if self.transport.idle_for() >= *interval => {
+                self.beats += 1;
                 self.send(&frame.clone())
             }
             _ => Ok(()),

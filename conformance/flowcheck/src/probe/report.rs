@@ -2,20 +2,21 @@
 
 use std::io::{self, Write};
 
-use flow_conformance::monitor::Side;
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::experiment::Expected;
 use super::run_state::RunState;
+use crate::finding::{self, Finding};
 use crate::net::Closed;
-use crate::output::{BAD, Cell, Escaped, GOOD, HEADING, Output, Table, WARN};
+use crate::output::{Cell, Escaped, GOOD, HEADING, Output, Table, WARN};
 
 /// One experiment as it went.
 pub struct Trial {
     pub name: &'static str,
     /// Why it could not be run on this broker.
     pub skipped: Option<String>,
+    /// Why it broke off, or could not clean up.
+    pub failure: Option<anyhow::Error>,
     pub steps: Vec<Observation>,
     pub findings: Vec<Finding>,
 }
@@ -25,6 +26,7 @@ impl Trial {
         Self {
             name,
             skipped: None,
+            failure: None,
             steps: Vec::new(),
             findings: Vec::new(),
         }
@@ -40,11 +42,14 @@ pub struct Observation {
     pub published: u32,
     pub closed: Option<Closed>,
     pub unanswered_drain: bool,
+    /// The experiment failed during the step, so more messages might have come.
+    pub is_cut_short: bool,
 }
 
 impl Observation {
     fn is_as_expected(&self) -> bool {
         match self.closed {
+            _ if self.is_cut_short => false,
             Some(_) => self.expected == Expected::Refusal,
             None => self.expected == Expected::Messages(self.messages) && !self.unanswered_drain,
         }
@@ -55,6 +60,7 @@ impl Observation {
             (0, Some(_)) => "refusal".to_owned(),
             (count, Some(_)) => format!("{count}, then refusal"),
             (count, None) if self.unanswered_drain => format!("{count}, drain unanswered"),
+            (count, None) if self.is_cut_short => format!("{count}, then it failed"),
             (count, None) => count.to_string(),
         }
     }
@@ -73,21 +79,6 @@ impl Observation {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Violation,
-    Note,
-}
-
-/// Something that the broker did, or else the probe.
-pub struct Finding {
-    pub severity: Severity,
-    pub kind: String,
-    pub by: Side,
-    pub message: String,
-}
-
 pub struct Report<'a> {
     pub run: &'a RunState,
     pub trials: Vec<Trial>,
@@ -95,10 +86,13 @@ pub struct Report<'a> {
 
 impl Report<'_> {
     pub fn violations(&self) -> usize {
-        let findings = self.findings();
-        findings
-            .filter(|(_, finding)| finding.severity == Severity::Violation)
-            .count()
+        finding::violations(self.findings())
+    }
+
+    /// The experiments that failed, each with the reason.
+    pub fn failures(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let trials = self.trials.iter();
+        trials.filter_map(|trial| Some((trial.name, format!("{:#}", trial.failure.as_ref()?))))
     }
 
     pub fn write(&self, out: &mut Output) -> io::Result<()> {
@@ -121,32 +115,11 @@ impl Report<'_> {
             "\nMessages that arrived after each step:\n{}",
             self.table()
         )?;
-        for (experiment, finding) in self.findings() {
-            let (style, severity) = match finding.severity {
-                Severity::Violation => (BAD, "violation"),
-                Severity::Note => (WARN, "note"),
-            };
-            let (kind, message) = (&finding.kind, Escaped(&finding.message));
-            let by = if finding.by == Side::Client {
-                " by the probe"
-            } else {
-                ""
-            };
-            writeln!(
-                out,
-                "{style}{severity}{style:#} ({kind}){by} in `{experiment}`: {message}"
-            )?;
-        }
-        match self.violations() {
-            0 => writeln!(out, "{GOOD}No violations.{GOOD:#}"),
-            1 => writeln!(out, "{BAD}1 violation.{BAD:#}"),
-            count => writeln!(out, "{BAD}{count} violations.{BAD:#}"),
-        }
+        finding::write_all(out, self.findings(), &Vec::from_iter(self.failures()))
     }
 
-    fn findings(&self) -> impl Iterator<Item = (&'static str, &Finding)> {
-        let trials = self.trials.iter();
-        trials.flat_map(|trial| trial.findings.iter().map(|finding| (trial.name, finding)))
+    fn findings(&self) -> impl Iterator<Item = &Finding> + Clone {
+        self.trials.iter().flat_map(|trial| &trial.findings)
     }
 
     fn table(&self) -> Table<4> {
@@ -154,6 +127,9 @@ impl Report<'_> {
         for trial in &self.trials {
             if let Some(reason) = &trial.skipped {
                 table.push([trial.name, &format!("not run: {reason}"), "", ""].map(Cell::new));
+            }
+            if trial.failure.is_some() && trial.steps.is_empty() {
+                table.push([trial.name, "failed", "", ""].map(Cell::new));
             }
             for (number, step) in trial.steps.iter().enumerate() {
                 let expected = match step.expected {
@@ -179,16 +155,8 @@ impl Report<'_> {
             .map(|(name, value)| (name.replace([' ', '-'], "_"), json!(value)));
         let experiments = self.trials.iter().map(|trial| {
             let steps: Vec<_> = trial.steps.iter().map(Observation::to_json).collect();
-            json!({"name": trial.name, "skipped": trial.skipped, "steps": steps})
-        });
-        let findings = self.findings().map(|(experiment, finding)| {
-            json!({
-                "severity": finding.severity,
-                "kind": finding.kind,
-                "by": finding.by.to_string(),
-                "experiment": experiment,
-                "message": finding.message,
-            })
+            let failed = trial.failure.as_ref().map(|error| format!("{error:#}"));
+            json!({"name": trial.name, "skipped": trial.skipped, "failed": failed, "steps": steps})
         });
         json!({
             "protocol": self.run.target.protocol.system().name(),
@@ -196,7 +164,7 @@ impl Report<'_> {
             "run": self.run.name,
             "announced": facts.collect::<serde_json::Map<_, _>>(),
             "experiments": experiments.collect::<Vec<_>>(),
-            "findings": findings.collect::<Vec<_>>(),
+            "findings": Vec::from_iter(self.findings()),
         })
     }
 }

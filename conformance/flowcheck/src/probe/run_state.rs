@@ -1,6 +1,6 @@
 //! What every connection of a run shares.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -26,6 +26,8 @@ pub struct RunState {
     pub timeout: Duration,
     /// How long nothing must arrive before a count is taken.
     pub silence: Duration,
+    /// How this broker's AMQP 1.0 `open` names the virtual host, once that is known.
+    pub hostname: OnceCell<String>,
     /// What the broker has said about itself.
     pub facts: RefCell<Vec<(&'static str, String)>>,
     /// The traffic of the current experiment's connections.

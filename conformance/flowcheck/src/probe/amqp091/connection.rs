@@ -147,10 +147,8 @@ impl Connection {
                     .learn(name, self.run.target.quote(&String::from_utf8_lossy(value)));
             }
         }
+        self.dialect = start.dialect()?.unwrap_or(Dialect::SPECIFICATION);
         let per_consumer = start.per_consumer_qos()? == Some(true);
-        if per_consumer {
-            self.dialect = Dialect::RABBITMQ;
-        }
         self.run.learn("per consumer qos", per_consumer);
         Ok(())
     }

@@ -189,7 +189,7 @@ impl Connection {
         }
         let until = Instant::now() + self.run.timeout;
         if close()
-            .and_then(|close| self.transport.send(&close))
+            .and_then(|close| self.transport.send_last(&close))
             .is_ok()
         {
             while let Ok(true) = self.poll(until) {}

@@ -2,17 +2,16 @@
 
 use amqp10_flow::wire::Other;
 use anyhow::{Context, Result, bail, ensure};
+use fe2o3_amqp_types::definitions::Fields;
 use fe2o3_amqp_types::messaging::{Header, Outcome, Released, Source, TerminusExpiryPolicy};
-use fe2o3_amqp_types::performatives::Open;
 use fe2o3_amqp_types::primitives::{Symbol, Value};
 use fe2o3_amqp_types::sasl::{SaslCode, SaslInit, SaslMechanisms, SaslOutcome};
 use serde::de::DeserializeOwned;
 use serde_amqp::to_vec;
 
-use crate::net::MAX_FRAME;
 use crate::net::Target;
-use crate::net::amqp10::{self, data, generate};
-use crate::probe::run_state::{EXPIRY_SECONDS, RunState};
+use crate::net::amqp10::{data, generate};
+use crate::probe::run_state::EXPIRY_SECONDS;
 
 /// Answers the broker's `sasl-mechanisms`.
 pub fn sasl_init(target: &Target, mechanisms: Other<'_>) -> Result<Vec<u8>> {
@@ -49,22 +48,14 @@ pub fn check_outcome(outcome: Other<'_>) -> Result<()> {
     }
 }
 
-pub fn open(name: &str, target: &Target) -> Result<Vec<u8>> {
-    // The prefix is RabbitMQ's way to name a virtual host.
-    let virtual_host = target.path.as_ref().map(|path| format!("vhost:{path}"));
-    let hostname = virtual_host.unwrap_or_else(|| target.host.clone());
-    amqp10::open(name, Some(hostname), MAX_FRAME)
-}
-
-/// Notes what the broker's `open` says it is.
-pub fn learn(run: &RunState, open: Other<'_>) -> Result<()> {
-    let properties = read::<Open>(open)?.properties.unwrap_or_default();
-    for name in ["product", "version"] {
-        if let Some(Value::String(value)) = properties.get(&Symbol::from(name)) {
-            run.learn(name, run.target.quote(value));
-        }
+/// One of the properties in which a broker's `open` says what it is.
+pub fn property(open: Other<'_>, name: &str) -> Option<String> {
+    // Only this field goes to the codec, which cannot read an empty array in an earlier one.
+    let properties: Fields = serde_amqp::from_slice(open.properties()?.as_encoded()).ok()?;
+    match properties.get(&Symbol::from(name))? {
+        Value::String(value) => Some(value.clone()),
+        _ => None,
     }
-    Ok(())
 }
 
 /// A source at `address`, or else one that the broker makes and that ends with its link (3.5.3).

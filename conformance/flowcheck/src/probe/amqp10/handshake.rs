@@ -5,20 +5,79 @@ use std::time::Instant;
 
 use amqp10_flow::ErrorInfo;
 use amqp10_flow::wire::{Frame, Other, OtherKind, ProtocolHeader};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytes::Bytes;
 
 use super::frames;
-use crate::net::Closed;
-use crate::net::amqp10::{self, encode};
+use crate::net::amqp10::{self, encode, heartbeat_interval};
+use crate::net::{Closed, MAX_FRAME};
 use crate::probe::recording::{self, Recording};
 use crate::probe::run_state::RunState;
 
+/// Connects to the virtual host that the URL names.
+///
+/// The `hostname` of an `open` is the virtual host's plain name (2.7.1), but RabbitMQ reads it only
+/// behind the prefix `vhost:`. A broker says what it is after our `open`, so the first connection of
+/// a run tries the plain name, and starts again if it meets RabbitMQ or is turned away.
 pub fn open(run: &Rc<RunState>, name: &str) -> Result<Recording> {
+    let open_as = |hostname: &str| {
+        let mut transport = log_in(run)?;
+        exchange_opens(run, &mut transport, name, hostname).map(|_| transport)
+    };
+    let path = match (run.hostname.get(), &run.target.path) {
+        (Some(hostname), _) => return open_as(hostname),
+        (None, None) => return open_as(&run.target.host),
+        (None, Some(path)) => path,
+    };
+    let mut transport = log_in(run)?;
+    let refusal = match exchange_opens(run, &mut transport, name, path) {
+        Ok(product) if product.as_deref() == Some("RabbitMQ") => {
+            transport.send_last(&amqp10::close()?)?;
+            while next(run, &mut transport).is_ok() {}
+            None
+        }
+        Ok(_) => {
+            run.hostname.get_or_init(|| path.clone());
+            return Ok(transport);
+        }
+        Err(error) => Some(error.downcast::<Closed>()?),
+    };
+    drop(transport);
+    let prefixed = run.hostname.get_or_init(|| format!("vhost:{path}"));
+    open_as(prefixed).map_err(|error| match refusal {
+        Some(refusal) => anyhow!("{refusal}; with the name in RabbitMQ's form, {error:#}"),
+        None => error,
+    })
+}
+
+/// Gives the product that the broker says it is.
+fn exchange_opens(
+    run: &RunState,
+    transport: &mut Recording,
+    name: &str,
+    hostname: &str,
+) -> Result<Option<String>> {
+    transport.send(&amqp10::open(name, Some(hostname.to_owned()), MAX_FRAME)?)?;
+    let (product, interval) = expect(run, transport, OtherKind::Open, |open| {
+        for name in ["product", "version"] {
+            if let Some(value) = frames::property(open, name) {
+                run.learn(name, run.target.quote(&value));
+            }
+        }
+        Ok((frames::property(open, "product"), heartbeat_interval(open)))
+    })?;
+    if let Some(interval) = interval {
+        transport.keep_alive(interval, encode(Frame::Heartbeat { channel: 0 })?);
+    }
+    Ok(product)
+}
+
+/// Goes as far as the AMQP protocol header.
+fn log_in(run: &Rc<RunState>) -> Result<Recording> {
     let connect = || Recording::connect(run);
     let mut transport = connect()?;
     if exchange(run, &mut transport, ProtocolHeader::Sasl)? {
-        log_in(run, &mut transport).context("the login failed")?;
+        authenticate(run, &mut transport).context("the login failed")?;
     } else {
         // A peer without SASL names the layer that it does have, and closes (2.2).
         ensure!(
@@ -31,10 +90,6 @@ pub fn open(run: &Rc<RunState>, name: &str) -> Result<Recording> {
         exchange(run, &mut transport, ProtocolHeader::Amqp)?,
         "the broker asks for another layer before AMQP"
     );
-    transport.send(&frames::open(name, &run.target)?)?;
-    expect(run, &mut transport, OtherKind::Open, |open| {
-        frames::learn(run, open)
-    })?;
     Ok(transport)
 }
 
@@ -66,7 +121,7 @@ fn exchange(run: &RunState, transport: &mut Recording, ours: ProtocolHeader) -> 
     }
 }
 
-fn log_in(run: &RunState, transport: &mut Recording) -> Result<()> {
+fn authenticate(run: &RunState, transport: &mut Recording) -> Result<()> {
     let answer = |mechanisms: Other<'_>| frames::sasl_init(&run.target, mechanisms);
     let init = expect(run, transport, OtherKind::SaslMechanisms, answer)?;
     transport.send(&init)?;

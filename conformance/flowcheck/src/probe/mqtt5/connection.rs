@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::iter::zip;
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use mqtt5_flow::wire::{Other, Packet, PacketType};
@@ -47,6 +47,9 @@ pub struct Connection {
     offer: Option<Offer>,
     /// The body of the packet that answers the last request.
     reply: Option<Vec<u8>>,
+    /// How many PINGREQs `ping` has sent, and how many PINGRESPs have come, heartbeats' included.
+    pings: u32,
+    pongs: u32,
     pub delivered: u32,
 }
 
@@ -83,6 +86,8 @@ impl Connection {
             held: VecDeque::new(),
             offer: None,
             reply: None,
+            pings: 0,
+            pongs: 0,
             delivered: 0,
         };
         connection.client.sent_connect(&connect)?;
@@ -144,14 +149,25 @@ impl Connection {
     }
 
     pub fn ping(&mut self) -> Result<()> {
-        self.request(PacketType::Pingreq, &[]).map(drop)
+        self.transport.send(&pingreq()?)?;
+        self.pings += 1;
+        let asked = self.pings + self.transport.beats;
+        self.wait_for("answer to PINGREQ", |this| {
+            (this.pongs >= asked).then_some(())
+        })
+    }
+
+    /// Keeps the connection alive while another one is being waited on.
+    pub fn beat(&mut self) -> Result<()> {
+        self.transport.beat()
     }
 
     /// Disconnects in order if it can. The socket closes either way.
     pub fn close(mut self) {
         // A broker closes once it has put the session away, but need not (3.14.4).
         let until = Instant::now() + self.run.patience();
-        if self.send(Packet::Disconnect(Disconnect::default())).is_ok() {
+        let disconnect = encode(Packet::Disconnect(Disconnect::default()));
+        if disconnect.is_ok_and(|packet| self.transport.send_last(&packet).is_ok()) {
             while let Ok(Some(_)) = self.transport.receive(until) {}
         }
     }
@@ -192,6 +208,18 @@ impl Connection {
             .learn("receive maximum", limit.as_deref().unwrap_or("absent"));
         self.run
             .learn("maximum qos", connack.maximum_qos().to_wire());
+        // The server's Keep Alive replaces ours, and 0 turns it off (3.2.2.3.14).
+        let keep_alive = connack
+            .properties
+            .iter()
+            .find_map(|property| match property {
+                Property::ServerKeepAlive(seconds) => Some(seconds),
+                _ => None,
+            });
+        if let seconds @ 1.. = keep_alive.unwrap_or(KEEP_ALIVE_SECONDS) {
+            let interval = Duration::from_secs(seconds.into()) / 2;
+            self.transport.keep_alive(interval, pingreq()?);
+        }
         let mut properties = connack.properties.iter();
         self.offer = Some(Offer {
             session_present: connack.session_present,
@@ -248,11 +276,17 @@ impl Peer for Connection {
             Packet::Disconnect(end) => {
                 bail!(self.closed("disconnected", end.reason_code, end.properties));
             }
+            Packet::Other(other) if other.packet_type == PacketType::Pingresp => self.pongs += 1,
             Packet::Other(other) => self.reply = Some(other.body.to_vec()),
             packet => bail!("the broker sent {}", packet.packet_type()),
         }
         Ok(true)
     }
+}
+
+fn pingreq() -> Result<Vec<u8>> {
+    let (packet_type, body) = (PacketType::Pingreq, &[]);
+    encode(Packet::Other(Other { packet_type, body }))
 }
 
 /// The codec cannot write 0, so this clears the one byte in which the limits 1 and 2 differ.

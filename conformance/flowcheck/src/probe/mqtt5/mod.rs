@@ -3,7 +3,7 @@
 mod connection;
 
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use flow_conformance::System;
@@ -17,6 +17,11 @@ use connection::{Connection, Lifetime, Offer};
 
 /// Some brokers take no more filters in one SUBSCRIBE.
 const RETAINED: u32 = 8;
+
+/// How many messages are published, and how long the consumer is listened to, before the other
+/// connection gets a chance to send its keep-alive.
+const BATCH: usize = 20;
+const TURN: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy)]
 pub enum Stimulus {
@@ -178,8 +183,12 @@ impl Session for Mqtt5 {
             .cycle()
             .take(count as usize)
             .collect();
-        let published = self.publisher.publish(&topics, self.qos, false, &self.name);
-        published.map_err(fatal("cannot publish"))
+        for batch in topics.chunks(BATCH) {
+            let published = self.publisher.publish(batch, self.qos, false, &self.name);
+            published.map_err(fatal("cannot publish"))?;
+            self.consumer()?.beat()?;
+        }
+        Ok(())
     }
 
     fn acknowledge(&mut self) -> Result<()> {
@@ -205,7 +214,14 @@ impl Session for Mqtt5 {
     }
 
     fn listen(&mut self, until: Instant) -> Result<bool> {
-        self.consumer()?.poll(until)
+        loop {
+            self.publisher.beat()?;
+            let turn = until.min(Instant::now() + TURN);
+            let has_heard = self.consumer()?.poll(turn)?;
+            if has_heard || turn == until {
+                return Ok(has_heard);
+            }
+        }
     }
 
     fn round_trip(&mut self) -> Result<()> {
@@ -218,6 +234,11 @@ impl Session for Mqtt5 {
                 .consumer
                 .as_ref()
                 .map_or(0, |consumer| consumer.delivered)
+    }
+
+    fn backlog_not_published(&self) -> u32 {
+        // What an earlier connection left unacknowledged is sent again.
+        self.earlier + if self.has_retained { RETAINED } else { 0 }
     }
 
     fn clean_up(self) -> Result<()> {

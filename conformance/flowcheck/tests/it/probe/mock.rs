@@ -1,9 +1,10 @@
 //! Servers on loopback, which last as long as the test binary.
 
 use std::io::{Read, Write};
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::Duration;
 
 use bytes::BytesMut;
 use mqtt5_flow::wire::{self, Decoded, MaxSize, Packet, PacketType};
@@ -40,6 +41,10 @@ pub fn script(answers: &[&[u8]]) -> SocketAddr {
 pub struct Habit {
     pub at_first: fn(u16) -> u16,
     pub per_puback: u16,
+    /// Whether it answers a PINGREQ from a subscriber with this Receive Maximum.
+    pub answers_ping: fn(u16) -> bool,
+    /// Its Server Keep Alive in seconds. It drops a client that is silent for three times as long.
+    pub keep_alive: Option<u8>,
 }
 
 /// A broker for one subscriber at a time, at QoS 1. It has sent all that it will before it answers
@@ -58,7 +63,14 @@ pub fn mqtt_broker(habit: Habit) -> SocketAddr {
                 let answer = match value {
                     Packet::Connect(connect) => {
                         limit = ReceiveMaximum::in_force(connect.receive_maximum).to_wire();
-                        vec![0x20, 3, 0, 0, 0]
+                        match habit.keep_alive {
+                            Some(seconds) => {
+                                let limit = Duration::from_secs(seconds.into()) * 3;
+                                socket.set_read_timeout(Some(limit)).unwrap();
+                                vec![0x20, 6, 0, 0, 3, 0x13, 0, seconds]
+                            }
+                            None => vec![0x20, 3, 0, 0, 0],
+                        }
                     }
                     Packet::Other(other) if other.packet_type == PacketType::Subscribe => {
                         *queue = Queue {
@@ -77,13 +89,15 @@ pub fn mqtt_broker(habit: Habit) -> SocketAddr {
                         queue.quota += habit.per_puback;
                         Vec::new()
                     }
-                    Packet::Other(_) => vec![0xD0, 0],
+                    Packet::Other(_) if (habit.answers_ping)(limit) => vec![0xD0, 0],
+                    Packet::Other(_) => Vec::new(),
                     _ => return queue.subscriber = None,
                 };
                 queue.deliver();
                 socket.write_all(&answer).unwrap();
             }
         }
+        let _ = socket.shutdown(Shutdown::Both);
     })
 }
 

@@ -1,6 +1,7 @@
 //! `flowcheck probe` against mocks. The live suite runs it against brokers.
 
 mod failures;
+mod handshake;
 mod mock;
 
 use serde_json::{Value, json};
@@ -11,6 +12,8 @@ use mock::Habit;
 const KEEPS_WINDOW: Habit = Habit {
     at_first: |limit| limit,
     per_puback: 1,
+    answers_ping: |_| true,
+    keep_alive: None,
 };
 
 fn probe_with(variables: &[(&str, &str)], args: &[&str]) -> Run {
@@ -99,6 +102,7 @@ fn sending_fewer_than_allowed_is_a_note() {
     let habit = Habit {
         at_first: |limit| limit.min(4),
         per_puback: 0,
+        ..KEEPS_WINDOW
     };
     let run = measure(habit, &["--json", "--only", "release"]);
     assert_eq!(run.status, 0);
@@ -128,4 +132,75 @@ fn an_experiment_that_the_broker_cannot_take_says_why() {
         report["experiments"][1]["skipped"],
         "the broker granted only QoS 1"
     );
+}
+
+#[test]
+fn an_experiment_that_fails_keeps_its_count_and_the_rest_go_on() {
+    let habit = Habit {
+        answers_ping: |limit| limit != 5,
+        ..KEEPS_WINDOW
+    };
+    let run = measure(
+        habit,
+        &["--json", "--timeout", "3s", "--only", "release,qos2"],
+    );
+    let report = run.json();
+    let [_, release, qos2] = [0, 1, 2].map(|number| &report["experiments"][number]);
+    assert_eq!(release["steps"][0]["observed"], 5);
+    assert_eq!(release["failed"], "no answer to PINGREQ came within 3s");
+    assert_eq!(qos2["skipped"], "the broker granted only QoS 1");
+    assert_eq!((run.status, &report["findings"]), (2, &json!([])));
+    assert!(run.stderr.contains("in the experiment `release`"));
+}
+
+#[test]
+fn an_overrun_stands_although_the_experiment_then_fails() {
+    let habit = Habit {
+        at_first: |_| 100,
+        answers_ping: |limit| limit != 1,
+        ..KEEPS_WINDOW
+    };
+    let run = measure(habit, &["--timeout", "3s", "--only", "one"]);
+    assert_eq!(run.status, 1, "{}", run.stderr);
+    for text in [
+        "40, then it failed",
+        "40 came where 1 may",
+        "failed in `one`",
+    ] {
+        assert!(run.stdout.contains(text), "{}", run.stdout);
+    }
+}
+
+#[test]
+fn no_stall_is_noted_when_nothing_is_left_to_send() {
+    let habit = Habit {
+        at_first: |_| 100,
+        ..KEEPS_WINDOW
+    };
+    let report = measure(habit, &["--json", "--only", "release"]).json();
+    assert_eq!(
+        findings(&report),
+        [
+            ["one", "violation", "overrun"],
+            ["release", "violation", "overrun"]
+        ]
+    );
+}
+
+/// MQTT 5, 3.2.2.3.14.
+#[test]
+fn the_servers_keep_alive_is_kept() {
+    // One message too few makes the probe wait in silence for five times --silence.
+    let habit = Habit {
+        at_first: |limit| limit.min(4),
+        keep_alive: Some(1),
+        ..KEEPS_WINDOW
+    };
+    let url = format!("mqtt://{}", mock::mqtt_broker(habit));
+    let run = probe(&[&url, "--json", "--silence", "800ms", "--only", "absent"]);
+    assert_eq!(
+        run.json()["experiments"][1]["steps"][0]["refusal"],
+        json!(null)
+    );
+    assert_eq!(findings(&run.json()), [["absent", "note", "fewer"]]);
 }
