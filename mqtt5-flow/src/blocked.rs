@@ -1,6 +1,6 @@
 //! Normal back-pressure.
 
-use crate::{Misuse, ReceiveMaximum};
+use crate::{Misuse, ReceiveMaximum, table::PushError};
 
 /// Why a QoS 1 or QoS 2 PUBLISH must wait. QoS 0 and all other packets go on (MQTT-4.9.0-3).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
@@ -38,4 +38,13 @@ pub enum SendError {
     /// It may not go.
     #[error(transparent)]
     Misuse(#[from] Misuse),
+}
+
+impl<T> From<PushError<T>> for SendError {
+    fn from(error: PushError<T>) -> Self {
+        match error {
+            PushError::InUse(entry) => Misuse::PacketIdInUse(entry.id).into(),
+            PushError::Full => Blocked::StorageFull.into(),
+        }
+    }
 }

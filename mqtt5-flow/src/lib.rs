@@ -19,12 +19,15 @@ extern crate alloc;
 #[cfg(any(test, feature = "arbitrary"))]
 extern crate std;
 
+mod arrival;
 mod blocked;
+mod connection;
 mod delivery;
-mod endpoint;
+mod frame;
 mod limit;
 mod misuse;
 mod packet;
+mod properties;
 mod property;
 mod quota;
 mod reason;
@@ -37,17 +40,25 @@ mod violation;
 #[cfg(feature = "codec")]
 pub mod wire;
 
+pub use arrival::{Arrival, Completion, Ticket};
 pub use blocked::{Blocked, SendError};
+#[cfg(feature = "codec")]
+pub use connection::Reading;
+pub use connection::{
+    Client, Discarded, Ended, Event, Observer, Outcome, Refusal, Server, Side, Stage, Verdict,
+    Version,
+};
 pub use delivery::{Delivery, PacketId, QoS};
-pub use endpoint::{Client, Discarded, Refusal, Server};
+pub use frame::{Other, Packet, PacketType};
 pub use limit::{ReceiveMaximum, ZeroReceiveMaximum};
 pub use misuse::Misuse;
 pub use packet::{Ack, AckKind, Connack, Connect, Disconnect, Publish, Will};
-pub use property::{Properties, Property};
+pub use properties::Properties;
+pub use property::Property;
 pub use quota::{ReceiveQuota, SendQuota};
 pub use reason::ReasonCode;
-pub use receiver::{Arrival, Completion, Receiver, Ticket};
-pub use sender::{Progress, Resend, Sender};
+pub use receiver::{ReceiveStep, Receiver};
+pub use sender::{Progress, Resend, Reservation, SendStep, Sender};
 pub use session::{Session, SessionError};
 #[cfg(feature = "alloc")]
 pub use storage::Growable;

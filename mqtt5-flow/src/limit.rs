@@ -2,7 +2,7 @@
 
 use core::{fmt, num::NonZeroU16};
 
-use crate::ReasonCode;
+use crate::{ReasonCode, Storage, storage::slots};
 
 /// How many unacknowledged QoS 1 and QoS 2 PUBLISH packets its announcer accepts: 1 to 65,535
 /// (3.1.2.11.3, 3.2.2.3.3). MQTT has no value for "stop" and none for "unlimited".
@@ -56,6 +56,20 @@ impl ReceiveMaximum {
             Some(limit) => limit,
             None => Self::MAX,
         }
+    }
+
+    /// Whether a receiver with this storage can track all that the limit invites. For a limit that
+    /// may be absent, ask [`in_force`](Self::in_force) first.
+    ///
+    /// ```
+    /// use mqtt5_flow::{Fixed, ReceiveMaximum};
+    ///
+    /// const { assert!(ReceiveMaximum::MIN.fits::<Fixed<8>>()) };
+    /// assert!(!ReceiveMaximum::in_force(None).fits::<Fixed<8>>());
+    /// ```
+    #[must_use]
+    pub const fn fits<S: Storage>(self) -> bool {
+        self.0.get() <= slots::<S>()
     }
 }
 

@@ -1,6 +1,6 @@
 //! The caller's mistakes.
 
-use crate::{AckKind, PacketId, ReasonCode, ReceiveMaximum};
+use crate::{AckKind, PacketId, PacketType, ReasonCode, ReceiveMaximum};
 
 /// The caller asked for something that the protocol forbids. Nothing has changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
@@ -55,4 +55,16 @@ pub enum Misuse {
     /// Session Present cannot answer Clean Start (MQTT-3.2.2-2).
     #[error("Session Present cannot answer Clean Start")]
     SessionAfterCleanStart,
+    /// Only the other side sends this packet (2.1.2).
+    #[error("{0} is the other side's to send")]
+    WrongSide(PacketType),
+    /// Nothing follows a DISCONNECT or a refusing CONNACK (MQTT-3.14.4-1, MQTT-3.2.2-7).
+    #[error("the connection is closed; call `disconnect` before the next one")]
+    Closed,
+    /// The packet is not the PUBLISH that was reserved, or the connection has ended since.
+    #[error("the reservation is for another packet or an earlier connection")]
+    NotReserved,
+    /// The packet is of a type that has a variant of its own, or lacks its identifier.
+    #[error("this `Other` is not a {0} that can be sent")]
+    Unreadable(PacketType),
 }

@@ -4,7 +4,7 @@ use core::fmt;
 
 use crate::{Delivery, PacketId, Properties, Property, QoS, ReasonCode, ReceiveMaximum};
 
-/// CONNECT (3.1). Its `Debug` form leaves out the password.
+/// CONNECT (3.1). Its `Debug` form leaves out the password and any Authentication Data.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
 pub struct Connect<'a> {
@@ -192,6 +192,14 @@ impl Ack<'_> {
             AckKind::Pubrec => self.reason_code.is_failure(),
             AckKind::Pubrel => false,
         }
+    }
+
+    /// The code with which this packet refuses its message. PUBCOMP 0x92 is no refusal: the
+    /// receiver had finished before a reconnect (3.7.2.1).
+    #[inline]
+    pub(crate) fn refusal(&self) -> Option<ReasonCode> {
+        let answers_publish = matches!(self.kind, AckKind::Puback | AckKind::Pubrec);
+        (answers_publish && self.reason_code.is_failure()).then_some(self.reason_code)
     }
 }
 

@@ -1,20 +1,17 @@
-//! The properties of a packet, other than Receive Maximum.
+//! One property of a packet, other than Receive Maximum.
 
 use core::{
     fmt,
-    hash::{Hash, Hasher},
     num::{NonZeroU16, NonZeroU32},
 };
 
 use crate::QoS;
-#[cfg(feature = "codec")]
-use crate::wire::Block;
 
 /// One property (2.2.2.2). Receive Maximum is not among them: it is a field of
 /// [`Connect`](crate::Connect) and [`Connack`](crate::Connack), so it cannot be given twice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// Its `Debug` and `defmt` forms leave out Authentication Data.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum Property<'a> {
     /// Whether the payload is UTF-8.
@@ -71,73 +68,85 @@ pub enum Property<'a> {
     SharedSubscriptionAvailable(bool),
 }
 
-/// A packet's properties, in order: borrowed from the bytes that were decoded, or from a list.
-///
-/// ```
-/// use mqtt5_flow::{Connect, Properties, Property};
-///
-/// let list = [Property::SessionExpiryInterval(60)];
-/// let connect = Connect { properties: Properties::new(&list), ..Connect::default() };
-/// assert!(connect.properties.iter().eq(list));
-/// ```
-#[derive(Clone, Copy)]
-pub struct Properties<'a>(pub(crate) Source<'a>);
-
-#[derive(Clone, Copy)]
-pub(crate) enum Source<'a> {
-    List(&'a [Property<'a>]),
-    #[cfg(feature = "codec")]
-    Wire(Block<'a>),
+/// A property's value, as far as a log may show it.
+enum Shown<'a> {
+    Flag(bool),
+    Number(u32),
+    QoS(QoS),
+    Text(&'a str),
+    Bytes(&'a [u8]),
+    Pair(&'a str, &'a str),
+    Hidden,
 }
 
-impl<'a> Properties<'a> {
-    /// No properties.
-    pub const NONE: Self = Self::new(&[]);
-
-    /// These properties. Encoding checks that the packet may carry them.
-    #[must_use]
-    pub const fn new(list: &'a [Property<'a>]) -> Self {
-        Self(Source::List(list))
-    }
-
-    /// Each property, in order.
-    pub fn iter(&self) -> impl Iterator<Item = Property<'a>> + Clone + use<'a> {
-        let mut rest = self.0;
-        core::iter::from_fn(move || match &mut rest {
-            Source::List(list) => {
-                let (first, others) = list.split_first()?;
-                *list = others;
-                Some(*first)
+impl<'a> Property<'a> {
+    fn shown(&self) -> (&'static str, Shown<'a>) {
+        match *self {
+            Self::PayloadFormatIndicator(it) => ("PayloadFormatIndicator", Shown::Flag(it)),
+            Self::MessageExpiryInterval(it) => ("MessageExpiryInterval", Shown::Number(it)),
+            Self::ContentType(it) => ("ContentType", Shown::Text(it)),
+            Self::ResponseTopic(it) => ("ResponseTopic", Shown::Text(it)),
+            Self::CorrelationData(it) => ("CorrelationData", Shown::Bytes(it)),
+            Self::SubscriptionIdentifier(it) => ("SubscriptionIdentifier", Shown::Number(it.get())),
+            Self::SessionExpiryInterval(it) => ("SessionExpiryInterval", Shown::Number(it)),
+            Self::AssignedClientIdentifier(it) => ("AssignedClientIdentifier", Shown::Text(it)),
+            Self::ServerKeepAlive(it) => ("ServerKeepAlive", Shown::Number(it.into())),
+            Self::AuthenticationMethod(it) => ("AuthenticationMethod", Shown::Text(it)),
+            Self::AuthenticationData(_) => ("AuthenticationData", Shown::Hidden),
+            Self::RequestProblemInformation(it) => ("RequestProblemInformation", Shown::Flag(it)),
+            Self::WillDelayInterval(it) => ("WillDelayInterval", Shown::Number(it)),
+            Self::RequestResponseInformation(it) => ("RequestResponseInformation", Shown::Flag(it)),
+            Self::ResponseInformation(it) => ("ResponseInformation", Shown::Text(it)),
+            Self::ServerReference(it) => ("ServerReference", Shown::Text(it)),
+            Self::ReasonString(it) => ("ReasonString", Shown::Text(it)),
+            Self::TopicAliasMaximum(it) => ("TopicAliasMaximum", Shown::Number(it.into())),
+            Self::TopicAlias(it) => ("TopicAlias", Shown::Number(it.get().into())),
+            Self::MaximumQoS(it) => ("MaximumQoS", Shown::QoS(it)),
+            Self::RetainAvailable(it) => ("RetainAvailable", Shown::Flag(it)),
+            Self::UserProperty(name, value) => ("UserProperty", Shown::Pair(name, value)),
+            Self::MaximumPacketSize(it) => ("MaximumPacketSize", Shown::Number(it.get())),
+            Self::WildcardSubscriptionAvailable(it) => {
+                ("WildcardSubscriptionAvailable", Shown::Flag(it))
             }
-            #[cfg(feature = "codec")]
-            Source::Wire(block) => block.pop(),
-        })
+            Self::SubscriptionIdentifierAvailable(it) => {
+                ("SubscriptionIdentifierAvailable", Shown::Flag(it))
+            }
+            Self::SharedSubscriptionAvailable(it) => {
+                ("SharedSubscriptionAvailable", Shown::Flag(it))
+            }
+        }
     }
 }
 
-impl Default for Properties<'_> {
-    fn default() -> Self {
-        Self::NONE
-    }
-}
-
-impl PartialEq for Properties<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        self.iter().eq(other.iter())
-    }
-}
-
-impl Eq for Properties<'_> {}
-
-impl Hash for Properties<'_> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.iter().count().hash(state);
-        self.iter().for_each(|property| property.hash(state));
-    }
-}
-
-impl fmt::Debug for Properties<'_> {
+impl fmt::Debug for Property<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.iter()).finish()
+        let (name, value) = self.shown();
+        let mut tuple = f.debug_tuple(name);
+        match value {
+            Shown::Flag(it) => tuple.field(&it),
+            Shown::Number(it) => tuple.field(&it),
+            Shown::QoS(it) => tuple.field(&it),
+            Shown::Text(it) => tuple.field(&it),
+            Shown::Bytes(it) => tuple.field(&it),
+            Shown::Pair(key, it) => tuple.field(&key).field(&it),
+            Shown::Hidden => tuple.field(&(..)),
+        }
+        .finish()
+    }
+}
+
+#[cfg(feature = "defmt")]
+impl defmt::Format for Property<'_> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        let (name, value) = self.shown();
+        match value {
+            Shown::Flag(it) => defmt::write!(f, "{=str}({})", name, it),
+            Shown::Number(it) => defmt::write!(f, "{=str}({})", name, it),
+            Shown::QoS(it) => defmt::write!(f, "{=str}({})", name, it),
+            Shown::Text(it) => defmt::write!(f, "{=str}({})", name, it),
+            Shown::Bytes(it) => defmt::write!(f, "{=str}({})", name, it),
+            Shown::Pair(key, it) => defmt::write!(f, "{=str}({}, {})", name, key, it),
+            Shown::Hidden => defmt::write!(f, "{=str}(..)", name),
+        }
     }
 }

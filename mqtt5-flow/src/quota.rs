@@ -141,8 +141,13 @@ impl SendQuota {
     #[inline]
     pub const fn on_ack(&mut self, ack: &Ack<'_>) {
         if ack.returns_quota() {
-            self.outstanding = self.outstanding.saturating_sub(1);
+            self.release();
         }
+    }
+
+    #[inline]
+    pub(crate) const fn release(&mut self) {
+        self.outstanding = self.outstanding.saturating_sub(1);
     }
 
     /// The connection ended. Only the cap is kept, as the quota is not session state (4.9).

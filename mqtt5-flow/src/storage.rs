@@ -11,6 +11,20 @@ pub trait Storage: sealed::Backing + Copy + Debug + Eq + Hash + Send + Sync + 's
     const CAPACITY: usize;
 }
 
+/// The most exchanges that `S` can track: its capacity, or one for each identifier.
+#[expect(
+    clippy::as_conversions,
+    clippy::cast_possible_truncation,
+    reason = "in range, and const"
+)]
+pub(crate) const fn slots<S: Storage>() -> u16 {
+    if S::CAPACITY < 0xFFFF {
+        S::CAPACITY as u16
+    } else {
+        u16::MAX
+    }
+}
+
 /// Room for `N` entries inside the machine itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Fixed<const N: usize>;

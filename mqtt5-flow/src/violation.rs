@@ -1,6 +1,6 @@
 //! The peer's mistakes.
 
-use crate::{AckKind, Arrival, PacketId, ReasonCode, ReceiveMaximum};
+use crate::{AckKind, Arrival, PacketId, PacketType, ReasonCode, ReceiveMaximum};
 
 /// The peer broke a rule. The caller chooses whether to close or to carry on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
@@ -48,7 +48,9 @@ impl Violation {
             Kind::UnknownAck { .. }
             | Kind::WrongAck { .. }
             | Kind::StaleAck { .. }
-            | Kind::UnknownRequest(_) => Scope::Packet,
+            | Kind::UnknownRequest(_)
+            | Kind::Resent(_)
+            | Kind::PublishBeforeConnack => Scope::Packet,
             _ => Scope::Connection,
         }
     }
@@ -58,6 +60,7 @@ impl Violation {
     pub const fn code(&self) -> ReasonCode {
         match self.kind {
             ViolationKind::Overrun { .. } => ReasonCode::RECEIVE_MAXIMUM_EXCEEDED,
+            ViolationKind::StorageFull(_) => ReasonCode::QUOTA_EXCEEDED,
             _ => ReasonCode::PROTOCOL_ERROR,
         }
     }
@@ -67,12 +70,13 @@ impl Violation {
     pub const fn section(&self) -> &'static str {
         use ViolationKind as Kind;
         match self.kind {
-            Kind::Overrun { .. } => "3.3.4",
+            Kind::Overrun { .. } | Kind::StorageFull(_) => "3.3.4",
             Kind::PacketIdInUse(_) | Kind::UnknownAck { .. } | Kind::UnknownRequest(_) => "2.2.1",
             Kind::WrongAck { .. } => "4.3",
-            Kind::StaleAck { .. } => "4.4",
-            Kind::RepeatedConnect => "3.1",
-            Kind::UnexpectedConnack | Kind::AckBeforeConnack => "3.2",
+            Kind::StaleAck { .. } | Kind::Resent(_) => "4.4",
+            Kind::WrongSide(_) => "2.1.2",
+            Kind::RepeatedConnect | Kind::BeforeConnect(_) => "3.1",
+            Kind::UnexpectedConnack | Kind::AckBeforeConnack | Kind::PublishBeforeConnack => "3.2",
             Kind::SessionAfterCleanStart => "3.2.2.1.1",
         }
     }
@@ -81,9 +85,18 @@ impl Violation {
     #[must_use]
     pub const fn effect(&self) -> Effect {
         match self.kind {
-            ViolationKind::Overrun { .. } => Effect::Applied,
+            ViolationKind::Overrun { .. }
+            | ViolationKind::StorageFull(_)
+            | ViolationKind::PublishBeforeConnack => Effect::Applied,
             _ => Effect::Ignored,
         }
+    }
+
+    /// Whether the peer broke only the letter of the specification, and every count is what it
+    /// would have been. Log it and carry on.
+    #[must_use]
+    pub const fn is_harmless(&self) -> bool {
+        matches!(self.kind, ViolationKind::PublishBeforeConnack)
     }
 }
 
@@ -145,6 +158,26 @@ pub enum ViolationKind {
     /// The server claims a session that the client has discarded (MQTT-3.2.2-4).
     #[error("Session Present came in answer to Clean Start")]
     SessionAfterCleanStart,
+    /// A PUBLISH came a second time on one connection, although only a reconnect allows resending
+    /// (MQTT-4.4.0-1). EMQX before 5.8 does this when an acknowledgement is slow. It is safe to go
+    /// on: the repeat takes no quota, and is not delivered.
+    #[error("PUBLISH with packet identifier {0} was sent again on the same connection")]
+    Resent(PacketId),
+    /// The server published before its CONNACK (MQTT-3.2.0-1). The client's limit was known by
+    /// then, so this is harmless. The message counts, and its answer waits for the CONNACK.
+    #[error("the server sent PUBLISH before CONNACK")]
+    PublishBeforeConnack,
+    /// The connection's first packet is not CONNECT (MQTT-3.1.0-1).
+    #[error("{0} came before CONNECT")]
+    BeforeConnect(PacketType),
+    /// The packet is one that only we may send.
+    #[error("{0} came from the side that may not send it")]
+    WrongSide(PacketType),
+    /// The peer is within our limit, but a packet found no room: the storage also holds what an
+    /// earlier connection left, or answers that are due and not yet sent. This one is not the
+    /// peer's fault. Closing loses nothing, since the peer sends the packet again.
+    #[error("there is no room to track packet identifier {0}")]
+    StorageFull(PacketId),
 }
 
 /// How far a [`Violation`] reaches.
@@ -165,6 +198,6 @@ pub enum Scope {
 pub enum Effect {
     /// It was counted.
     Applied,
-    /// The state is as it was.
+    /// No count or exchange has changed. A PUBLISH or PUBREL may still be answered.
     Ignored,
 }

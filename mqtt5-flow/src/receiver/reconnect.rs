@@ -1,8 +1,9 @@
 //! The receiver from one connection to the next.
 
-use super::{Receiver, Untracked};
+use super::{flags::Flags, ledger::Receiver, step::Step, untracked::Untracked};
 use crate::{
-    Misuse, PacketId, ReceiveMaximum, ReceiveQuota, Session, SessionError, Storage, session,
+    Misuse, PacketId, ReceiveMaximum, ReceiveQuota, SendError, Session, SessionError, Storage,
+    session,
 };
 
 impl<S: Storage> Receiver<S> {
@@ -17,12 +18,23 @@ impl<S: Storage> Receiver<S> {
         &mut self,
         limit: Option<ReceiveMaximum>,
         session: Session,
-        mut discarded: impl FnMut(PacketId),
+        discarded: impl FnMut(PacketId),
     ) -> Result<(), Misuse> {
-        if self.open {
+        if self.limit().is_some() {
             return Err(Misuse::Handshake);
         }
         Self::check_limit(limit)?;
+        self.open_under(limit, session, discarded);
+        Ok(())
+    }
+
+    /// Opens under any limit. What the storage cannot hold will be untracked.
+    pub(crate) fn open_under(
+        &mut self,
+        limit: Option<ReceiveMaximum>,
+        session: Session,
+        mut discarded: impl FnMut(PacketId),
+    ) {
         if session == Session::New {
             self.table.retain(|id, step| {
                 if step.is_carried() {
@@ -33,11 +45,28 @@ impl<S: Storage> Receiver<S> {
             });
         }
         self.quota.set_limit(ReceiveMaximum::in_force(limit));
-        self.open = true;
-        Ok(())
+        self.flags.set(Flags::OPEN, true);
     }
 
-    /// The connection ended, and with it every [`Ticket`](super::Ticket). QoS 2 messages that were
+    /// Drops the exchange with this identifier if an earlier connection left it, and says whether.
+    pub(crate) fn discard_carried(&mut self, id: PacketId) -> bool {
+        let carried = self.table.get(id).filter(|entry| entry.state.is_carried());
+        carried.map(|entry| self.table.remove(entry)).is_some()
+    }
+
+    /// Takes over a QoS 2 message from your own session store: one that was accepted on an earlier
+    /// connection and awaits its PUBREL. If its PUBLISH comes again, it is a repeat.
+    ///
+    /// # Errors
+    ///
+    /// The identifier is in use, or the storage is full.
+    pub fn adopt(&mut self, id: PacketId) -> Result<(), SendError> {
+        self.table
+            .push(id, Step::CarriedAwaitPubrel)
+            .map_err(SendError::from)
+    }
+
+    /// The connection ended, and with it every [`Ticket`](crate::Ticket). QoS 2 messages that were
     /// not refused keep their identifiers. `discarded` hears of the other tracked messages, which
     /// are new if they come again.
     pub fn disconnect(&mut self, mut discarded: impl FnMut(PacketId)) {
@@ -51,7 +80,8 @@ impl<S: Storage> Receiver<S> {
         self.quota = ReceiveQuota::new(None);
         self.untracked = Untracked::NONE;
         self.connection = self.connection.wrapping_add(1);
-        (self.open, self.mid_stream) = (false, false);
+        self.flags.set(Flags::OPEN, false);
+        self.flags.set(Flags::MID_STREAM, false);
     }
 
     /// How many bytes [`export_session`](Self::export_session) writes: 11, and 3 an identifier.

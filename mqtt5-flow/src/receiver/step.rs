@@ -8,9 +8,9 @@ use crate::{
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Step {
-    /// The application has the QoS 1 message.
-    HeldQos1,
-    HeldQos2,
+    /// The application has the QoS 1 message, and a ticket with this number.
+    HeldQos1(u8),
+    HeldQos2(u8),
     PubackDue(ReasonCode),
     PubrecDue(ReasonCode),
     /// The PUBLISH came again after its PUBREC, or after a reconnect.
@@ -24,14 +24,41 @@ pub(super) enum Step {
     CarriedPubcompDue,
 }
 
+/// Where one of the peer's messages stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub enum ReceiveStep {
+    /// The application has it.
+    Held,
+    /// The application is done with it, and its PUBACK or PUBREC has yet to go.
+    AnswerDue,
+    /// It was accepted at QoS 2, and the peer has yet to release it.
+    AwaitPubrel,
+    /// It is released, and its PUBCOMP has yet to go.
+    PubcompDue,
+}
+
 impl Step {
+    pub const fn public(self) -> ReceiveStep {
+        match self {
+            Self::HeldQos1(_) | Self::HeldQos2(_) | Self::CarriedHeld => ReceiveStep::Held,
+            Self::PubackDue(_) | Self::PubrecDue(_) | Self::PubrecDueAgain => {
+                ReceiveStep::AnswerDue
+            }
+            Self::AwaitPubrel | Self::CarriedAwaitPubrel => ReceiveStep::AwaitPubrel,
+            Self::PubcompDue | Self::CarriedPubcompDue => ReceiveStep::PubcompDue,
+        }
+    }
+
     /// The step once the connection has ended. Only QoS 2 is session state for a receiver (4.1),
     /// and a refused message is new when it comes again (MQTT-4.3.3-9).
     pub const fn carried(self) -> Option<Self> {
         match self {
-            Self::HeldQos1 | Self::PubackDue(_) => None,
+            Self::HeldQos1(_) | Self::PubackDue(_) => None,
             Self::PubrecDue(code) if code.is_failure() => None,
-            Self::HeldQos2 | Self::CarriedHeld => Some(Self::CarriedHeld),
+            Self::HeldQos2(_) | Self::CarriedHeld => Some(Self::CarriedHeld),
             _ => Some(Self::CarriedAwaitPubrel),
         }
     }

@@ -10,6 +10,10 @@ pub(super) struct Untracked {
     received: u16,
     /// PUBREL packets that await PUBCOMP, for one of those or for an earlier connection's.
     pubrels: u16,
+    /// PUBLISH and PUBREL packets that their exchange did not expect. The peer is at fault for
+    /// each, but each may be answered (MQTT-3.3.4-1, MQTT-4.3.3-11), even after the exchange has
+    /// ended and its slot is gone. So this many answers are lawful that would otherwise be stray.
+    repeats: u16,
 }
 
 /// Whose exchange an acknowledgement belongs to.
@@ -24,7 +28,19 @@ impl Untracked {
         unanswered: 0,
         received: 0,
         pubrels: 0,
+        repeats: 0,
     };
+
+    pub const fn on_repeat(&mut self) {
+        self.repeats = self.repeats.saturating_add(1);
+    }
+
+    /// Whether a repeat was still unanswered. If so, `ack` is its answer.
+    pub fn answers_repeat(&mut self, ack: &Ack<'_>) -> bool {
+        let answers = self.repeats > 0 && ack.kind != AckKind::Pubrel;
+        self.repeats = self.repeats.saturating_sub(answers.into());
+        answers
+    }
 
     pub const fn on_publish(&mut self) {
         self.unanswered = self.unanswered.saturating_add(1);

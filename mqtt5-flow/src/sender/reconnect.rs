@@ -1,9 +1,12 @@
 //! The sender from one connection to the next.
 
-use super::{Resend, Sender, Step};
+use super::{
+    ledger::Sender,
+    step::{Resend, SendStep as Step},
+};
 use crate::{
-    Blocked, Delivery, Misuse, PacketId, QoS, ReceiveMaximum, SendError, Session, SessionError,
-    Storage, session, table::Queue,
+    Delivery, Misuse, PacketId, ReceiveMaximum, SendError, Session, SessionError, Storage, session,
+    table::Queue,
 };
 
 impl<S: Storage> Sender<S> {
@@ -30,24 +33,24 @@ impl<S: Storage> Sender<S> {
         if self.peer_limit().is_some() {
             return Err(Misuse::Handshake);
         }
-        // With anything carried over no PUBLISH went early, so all of the quota is the session's.
-        if session == Session::New && self.resend_plan().next().is_some() {
-            self.table.retain(|id, step| match step.resend(id) {
-                Some(_) => {
-                    discarded(id);
-                    None
+        if session == Session::New {
+            self.table.retain(|id, step| {
+                match step.resend(id) {
+                    None => return Some(step),
+                    Some(Resend::Pubrel(_)) => self.quota.release(),
+                    Some(Resend::Publish(_)) => {}
                 }
-                None => Some(step),
+                discarded(id);
+                None
             });
             self.resends = 0;
-            self.quota.disconnect();
         }
         self.quota.open(peer_limit);
         Ok(())
     }
 
     /// The connection ended. The quota starts afresh, unfinished exchanges keep their identifiers
-    /// and their order, and unanswered requests are forgotten.
+    /// and their order, and unanswered requests and reservations are forgotten.
     pub fn disconnect(&mut self) {
         self.quota.disconnect();
         (self.resends, self.request) = (0, None);
@@ -62,24 +65,49 @@ impl<S: Storage> Sender<S> {
         });
     }
 
-    /// All that is still to be resent, in the order it was first sent. The limit may let only part
-    /// of it go at once: [`pubrel_due`](Self::pubrel_due) and [`resend_due`](Self::resend_due) give
-    /// each packet when it may.
+    /// All that is still to be resent, in the order it was first sent.
+    ///
+    /// Use it to look, and send by [`next_due`](Self::next_due). Replaying this list in order can
+    /// deadlock: under a limit of 1, with a PUBLISH and then a PUBREL in it, the PUBREL's exchange
+    /// holds the only slot, and would wait for ever behind the PUBLISH that needs it.
     pub fn resend_plan(&self) -> impl Iterator<Item = Resend> {
         self.table
             .iter()
             .filter_map(|entry| entry.state.resend(entry.id))
     }
 
-    /// The PUBLISH to resend now, with DUP set, if one waits and there is quota for it.
+    /// The packet that may go next: a PUBREL, new or carried over, or else the next PUBLISH to
+    /// resend. Sending what this gives until it gives `None`, after CONNACK and after each
+    /// acknowledgement, resumes a session under any limit.
+    #[inline]
     #[must_use]
-    pub fn resend_due(&self) -> Option<Delivery> {
-        let entry = self.table.first(Queue::Publish)?;
-        self.quota.can_send(QoS::AtLeastOnce).ok()?;
-        match entry.state.resend(entry.id)? {
-            Resend::Publish(delivery) => Some(delivery),
-            Resend::Pubrel(_) => None,
+    pub fn next_due(&self) -> Option<Resend> {
+        match self.pubrel_due() {
+            Some(pubrel) => Some(Resend::Pubrel(pubrel.packet_id)),
+            None => self.resend_due().map(Resend::Publish),
         }
+    }
+
+    /// Takes over an exchange from your own session store, as if an earlier connection had left it
+    /// here. Adopt them in their original order, and before CONNACK, so that a CONNACK without
+    /// Session Present discards them.
+    ///
+    /// # Errors
+    ///
+    /// The identifier is in use, or the storage is full. A QoS 0 message is passed over.
+    pub fn adopt(&mut self, exchange: Resend) -> Result<(), SendError> {
+        match exchange {
+            Resend::Publish(Delivery::AtMostOnce) => return Ok(()),
+            Resend::Publish(Delivery::AtLeastOnce(id)) => self.track(id, Step::ResendQos1)?,
+            Resend::Publish(Delivery::ExactlyOnce(id)) => self.track(id, Step::ResendQos2)?,
+            Resend::Pubrel(id) => {
+                self.track(id, Step::ResendPubrel)?;
+                self.quota.carry_over(1);
+                return Ok(());
+            }
+        }
+        self.resends = self.resends.saturating_add(1);
+        Ok(())
     }
 
     /// Gives up the next PUBLISH to resend, as if it had been delivered. A server does this with
@@ -94,28 +122,6 @@ impl<S: Storage> Sender<S> {
             .first(Queue::Publish)
             .filter(|entry| entry.id == id);
         self.table.remove(next.ok_or(Misuse::NotNextResend(id))?);
-        self.resends = self.resends.saturating_sub(1);
-        Ok(())
-    }
-
-    pub(super) fn resent(
-        &mut self,
-        delivery: Delivery,
-        id: PacketId,
-        step: Step,
-    ) -> Result<(), SendError> {
-        if self.is_free(id) {
-            return Err(Blocked::Resend.into());
-        }
-        let entry = self
-            .table
-            .get(id)
-            .filter(|entry| entry.state.resend(id) == Some(Resend::Publish(delivery)));
-        let entry = entry.ok_or(Misuse::PacketIdInUse(id))?;
-        if self.resend_due() != Some(delivery) {
-            return Err(Misuse::NotNextResend(id).into());
-        }
-        self.table.update(entry, step);
         self.resends = self.resends.saturating_sub(1);
         Ok(())
     }

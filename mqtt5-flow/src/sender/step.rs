@@ -6,11 +6,21 @@ use crate::{
     table::{Queue, State},
 };
 
+/// Where one of our identifiers stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Step {
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub enum SendStep {
+    /// A reservation holds it, and one unit of quota.
+    Reserved,
+    /// A QoS 1 PUBLISH has gone.
     AwaitPuback,
+    /// A QoS 2 PUBLISH has gone.
     AwaitPubrec,
+    /// A successful PUBREC has come.
     PubrelDue,
+    /// The PUBREL has gone.
     AwaitPubcomp,
     /// A QoS 1 PUBLISH from an earlier connection. It takes no quota until it is resent.
     ResendQos1,
@@ -22,9 +32,9 @@ pub(super) enum Step {
     Request,
 }
 
-impl Step {
+impl SendStep {
     #[inline]
-    pub const fn awaits(self, ack: AckKind) -> bool {
+    pub(super) const fn awaits(self, ack: AckKind) -> bool {
         matches!(
             (self, ack),
             (Self::AwaitPuback, AckKind::Puback)
@@ -34,17 +44,17 @@ impl Step {
     }
 
     /// The step once the connection has ended. Requests are not resent (MQTT-4.4.0-1).
-    pub const fn carried(self) -> Option<Self> {
+    pub(super) const fn carried(self) -> Option<Self> {
         match self {
             Self::AwaitPuback | Self::ResendQos1 => Some(Self::ResendQos1),
             Self::AwaitPubrec | Self::ResendQos2 => Some(Self::ResendQos2),
             // MQTT-4.3.3-6: after a successful PUBREC the PUBLISH never goes again.
             Self::PubrelDue | Self::AwaitPubcomp | Self::ResendPubrel => Some(Self::ResendPubrel),
-            Self::Request => None,
+            Self::Request | Self::Reserved => None,
         }
     }
 
-    pub const fn resend(self, id: PacketId) -> Option<Resend> {
+    pub(super) const fn resend(self, id: PacketId) -> Option<Resend> {
         match self {
             Self::ResendQos1 => Some(Resend::Publish(Delivery::AtLeastOnce(id))),
             Self::ResendQos2 => Some(Resend::Publish(Delivery::ExactlyOnce(id))),
@@ -54,7 +64,7 @@ impl Step {
     }
 }
 
-impl State for Step {
+impl State for SendStep {
     #[inline]
     fn queue(self) -> Option<Queue> {
         match self {
@@ -65,7 +75,7 @@ impl State for Step {
     }
 }
 
-impl Stored for Step {
+impl Stored for SendStep {
     const MAGIC: [u8; 4] = *b"MQ5S";
 
     fn to_step(self) -> Option<u8> {

@@ -3,8 +3,17 @@
 //! The low bits of an identifier choose a bucket, and there are at least as many buckets as slots,
 //! so consecutive identifiers never meet. A peer can still aim at one bucket, so each is a digital
 //! search tree on the high bits: no path is longer than the bits that remain, plus one.
+//!
+//! Every node of such a tree holds an entry. A search takes the identifier's bits from the top, and
+//! at each node that holds another identifier it goes left on 0 and right on 1. So the invariant is
+//! that the path to a node spells the first bits of the identifier there. An insertion hangs the
+//! entry where its search ends. A removal moves any leaf from below into the gap, since that
+//! leaf's identifier starts with the same bits. Nothing is ever rebalanced.
+//!
+//! The trees need no memory of their own. Each slot has two links for its children, and lends two
+//! more as the roots of two buckets.
 
-use super::{Link, NIL, Slot, State};
+use super::slot::{Link, NIL, Slot, State};
 
 /// One of the four links of a slot.
 #[derive(Clone, Copy)]

@@ -5,54 +5,19 @@
 //! that no other slot has, which gives a free one without a search even when nearly all are in use.
 
 mod index;
+mod slot;
 #[cfg(test)]
 mod tests;
 
-use core::{fmt, hash::Hash, iter};
+use core::{fmt, iter};
+
+use slot::{Link, NIL, Slot};
+pub(crate) use slot::{Queue, State};
 
 use crate::{
     PacketId, Storage,
     storage::{self, Slots},
 };
-
-/// The position of a slot.
-type Link = u16;
-const NIL: Link = u16::MAX;
-
-/// How far an exchange has come.
-pub(crate) trait State: Copy + fmt::Debug + Eq + Hash + Send + Sync {
-    /// The queue that an entry in this state waits in.
-    fn queue(self) -> Option<Queue>;
-}
-
-/// The entries that wait for us to send a packet of one type, in the table's order.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Queue {
-    /// PUBLISH, or its answer.
-    Publish,
-    /// PUBREL, or its answer.
-    Release,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Slot<T> {
-    id: u16,
-    state: Option<T>,
-    previous: Link,
-    next: Link,
-    /// Belongs to `index`.
-    links: [Link; 4],
-}
-
-impl<T: State> storage::Slot for Slot<T> {
-    const VACANT: Self = Self {
-        id: 0,
-        state: None,
-        previous: 0,
-        next: 0,
-        links: [NIL; 4],
-    };
-}
 
 /// An identifier in use, as it was when it was looked up.
 #[derive(Clone, Copy)]
@@ -90,17 +55,7 @@ impl<T: State, S: Storage> Table<T, S> {
         first_release: NIL,
     };
 
-    /// The most entries: the storage's, or one for each identifier.
-    #[expect(
-        clippy::as_conversions,
-        clippy::cast_possible_truncation,
-        reason = "in range, and const"
-    )]
-    pub const CAPACITY: u16 = if S::CAPACITY < 0xFFFF {
-        S::CAPACITY as u16
-    } else {
-        u16::MAX
-    };
+    const CAPACITY: u16 = storage::slots::<S>();
 
     #[inline]
     pub const fn len(&self) -> u16 {

@@ -3,12 +3,13 @@
 use nom::{Parser, combinator::cond};
 
 use super::{
-    DecodeError, DecodeErrorKind as Kind, Field, OlderVersion, Other, Packet, PacketType,
-    error::Fault,
+    DecodeError, DecodeErrorKind as Kind, OlderVersion, Other, Packet, PacketType,
+    error::{Fault, require},
+    field::Field,
     header::Header,
     primitive::{Parsed, binary, byte, optional_reason, packet_id, text, topic, two_bytes},
     properties::{Found, IdSet, properties},
-    rules::{self, ConnectFlags, PublishFlags, require},
+    rules::{self, ConnectFlags, PublishFlags},
 };
 use crate::{Ack, AckKind, Connack, Connect, Delivery, Disconnect, Publish, QoS, ReasonCode, Will};
 
@@ -93,7 +94,7 @@ fn ack(kind: AckKind, body: &[u8]) -> Result<Ack<'_>, Fault> {
     })
 }
 
-fn disconnect(body: &[u8]) -> Result<Disconnect<'_>, Fault> {
+pub(super) fn disconnect(body: &[u8]) -> Result<Disconnect<'_>, Fault> {
     let (rest, reason_code) = optional_reason(body)?;
     rules::disconnect(reason_code)?;
     let properties = last_properties(IdSet::DISCONNECT, rest)?.others;

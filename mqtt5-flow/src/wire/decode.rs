@@ -1,8 +1,9 @@
 //! Bytes to packets.
 
 use super::{
-    DecodeError, DecodeErrorKind as Kind, Decoded, Field, MaxSize, Packet, PacketType, body,
+    DecodeError, DecodeErrorKind as Kind, Decoded, MaxSize, Packet, PacketType, body,
     error::Fault,
+    field::Field,
     header::{Header, Stop},
     primitive::{length, varint},
     sink::sum,

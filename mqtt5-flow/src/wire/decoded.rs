@@ -27,6 +27,16 @@ impl<T> Decoded<T> {
             Self::NeedMore(_) => None,
         }
     }
+
+    pub(crate) fn map<U>(self, change: impl FnOnce(T) -> U) -> Decoded<U> {
+        match self {
+            Self::Complete { value, used } => Decoded::Complete {
+                value: change(value),
+                used,
+            },
+            Self::NeedMore(more) => Decoded::NeedMore(more),
+        }
+    }
 }
 
 /// How far the input falls short.

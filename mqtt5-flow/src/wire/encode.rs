@@ -1,7 +1,8 @@
 //! Values to bytes, always in the shortest form.
 
 use super::{
-    EncodeError, Field, Other, Packet, PacketType,
+    EncodeError, Other, Packet, PacketType,
+    field::Field,
     primitive::VARINT_MAX,
     properties::{IdSet, Measured},
     rules::{self, ConnectFlags},

@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use super::{Field, properties::id};
+use super::{field::Field, properties::id};
 use crate::ReasonCode;
 
 /// Input that is not a legal MQTT 5 packet.
@@ -203,6 +203,15 @@ impl Fault {
             ) => ReasonCode::PROTOCOL_ERROR,
             _ => ReasonCode::MALFORMED_PACKET,
         }
+    }
+}
+
+#[inline]
+pub(super) fn require(holds: bool, field: Field, kind: DecodeErrorKind) -> Result<(), Fault> {
+    if holds {
+        Ok(())
+    } else {
+        Err(Fault(field, kind))
     }
 }
 

@@ -1,10 +1,11 @@
 //! The fixed header (2.1), which is the same in every version of MQTT.
 
 use super::{
-    DecodeError, DecodeErrorKind as Kind, Decoded, Field, NeedMore, PacketType,
-    error::Fault,
+    DecodeError, DecodeErrorKind as Kind, Decoded, NeedMore, PacketType,
+    error::{Fault, require},
+    field::Field,
     primitive::{length, varint},
-    rules::{PublishFlags, require},
+    rules::PublishFlags,
     sink::sum,
 };
 use crate::QoS;

@@ -26,19 +26,22 @@ mod error;
 mod field;
 mod header;
 mod outline;
-mod packet;
 mod primitive;
 mod properties;
 mod rules;
+mod salvage;
 mod sink;
+mod text;
 
 #[cfg(feature = "bytes")]
 pub use buffer::split;
 pub use decode::{Head, decode, decode_head};
 pub use decoded::{Decoded, NeedMore};
 pub use error::{DecodeError, DecodeErrorKind, EncodeError, OlderVersion};
-use field::Field;
 pub use header::MaxSize;
 pub use outline::{Outline, decode_outline};
-pub use packet::{Other, Packet, PacketType};
 pub(crate) use properties::Block;
+pub use salvage::salvage;
+pub(crate) use salvage::{Salvaged, salvage_fully};
+
+pub use crate::frame::{Other, Packet, PacketType};

@@ -3,8 +3,9 @@
 use nom::Parser;
 
 use super::{
-    DecodeError, Decoded, Field, MaxSize, PacketType,
+    DecodeError, Decoded, MaxSize, PacketType,
     body::delivery,
+    field::Field,
     header::{Header, Stop},
     primitive::{binary, optional_reason, packet_id},
     sink::sum,

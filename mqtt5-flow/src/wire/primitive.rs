@@ -1,7 +1,12 @@
 //! Leaf parsers for the data representations of 1.5. nom's own leaves have panic paths and are
 //! slow without link-time optimisation.
 
-use super::{DecodeErrorKind as Kind, Field, error::Fault, rules};
+use super::{
+    DecodeErrorKind as Kind,
+    error::Fault,
+    field::Field,
+    text::{check_text, check_topic},
+};
 use crate::{PacketId, ReasonCode};
 
 pub(super) type Parsed<'a, T> = nom::IResult<&'a [u8], T, Fault>;
@@ -86,7 +91,7 @@ fn utf8(field: Field, input: &[u8]) -> Parsed<'_, &str> {
 pub(super) fn text(field: Field) -> impl Fn(&[u8]) -> Parsed<'_, &str> {
     move |input| {
         let (rest, text) = utf8(field, input)?;
-        rules::text(field, text)?;
+        check_text(field, text)?;
         Ok((rest, text))
     }
 }
@@ -96,7 +101,7 @@ pub(super) fn topic(field: Field) -> impl Fn(&[u8]) -> Parsed<'_, &str> {
     #[cfg_attr(not(target_os = "none"), inline(always))]
     move |input| {
         let (rest, topic) = utf8(field, input)?;
-        rules::topic(field, topic)?;
+        check_topic(field, topic)?;
         Ok((rest, topic))
     }
 }

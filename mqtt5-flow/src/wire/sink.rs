@@ -1,7 +1,11 @@
 //! Measuring and writing the data representations of 1.5. A packet is measured, and refused if it
 //! must be, before any of it is written, so writing cannot fail.
 
-use super::{EncodeError, Field, rules};
+use super::{
+    EncodeError,
+    field::Field,
+    text::{check_text, check_topic},
+};
 
 /// Adds lengths. A total that overflows is too large for any packet, and so is `usize::MAX`.
 #[inline]
@@ -28,14 +32,14 @@ pub(super) fn binary_len(field: Field, bytes: &[u8]) -> Result<usize, EncodeErro
 #[inline]
 pub(super) fn text_len(field: Field, text: &str) -> Result<usize, EncodeError> {
     let len = binary_len(field, text.as_bytes())?;
-    rules::text(field, text)?;
+    check_text(field, text)?;
     Ok(len)
 }
 
 #[inline]
 pub(super) fn topic_len(field: Field, topic: &str) -> Result<usize, EncodeError> {
     let len = binary_len(field, topic.as_bytes())?;
-    rules::topic(field, topic)?;
+    check_topic(field, topic)?;
     Ok(len)
 }
 

@@ -1,14 +1,17 @@
 //! The crate's tests, through its public API. Section numbers are those of OASIS MQTT 5.0.
 
 mod codec;
+mod connection;
 mod endpoint;
 mod field_reports;
 mod observed;
+mod observer;
 mod properties;
 mod quota;
 mod receiver;
 mod reconnect;
 mod refused;
+mod salvage;
 mod sender;
 mod state;
 mod streams;

@@ -95,7 +95,90 @@ fn any_other_reuse_of_an_identifier_is_ignored_and_reported() {
         early.to_string(),
         "PUBREL is not the next step for packet identifier 2 (MQTT 5 section 4.3)"
     );
-    assert_eq!(receiver, before);
+    let view = |it: &Receiver<Growable>| {
+        let exchanges = [1, 2].map(|number| (it.step(id(number)), it.ticket(id(number))));
+        (it.outstanding(), it.oldest(), it.ack_due(), exchanges)
+    };
+    assert_eq!(view(&receiver), view(&before));
+}
+
+/// MQTT-3.3.4-1, MQTT-4.3.3-11
+#[test]
+fn each_repeat_may_be_answered_once_and_that_answer_frees_nothing() {
+    let mut receiver = receiver(3);
+    for delivery in [qos1(1), qos2(2), qos1(3)] {
+        arrive(&mut receiver, delivery);
+    }
+    receiver.on_publish(qos1(1)).unwrap_err();
+    receiver.sent_ack(&pubrec(2)).unwrap();
+    assert_eq!(receiver.on_pubrel(id(2)), Ok(Completion::Queued));
+    receiver.on_pubrel(id(2)).unwrap_err();
+    for (ack, left) in [
+        (puback(1), 2),
+        (puback(1), 2),
+        (pubcomp(2), 1),
+        (pubcomp(2).with_reason(code(0x92)), 1),
+    ] {
+        assert_eq!(
+            (receiver.sent_ack(&ack), receiver.outstanding()),
+            (Ok(()), left)
+        );
+    }
+    assert!(receiver.sent_ack(&puback(1)).is_err());
+}
+
+/// 3.4.2.1, 3.5.2.1
+#[test]
+fn refusing_a_reused_identifier_leaves_the_first_message_its_slot() {
+    for (delivery, ack) in [(qos1(1), puback(1)), (qos2(1), pubrec(1))] {
+        let mut receiver = receiver(1);
+        let ticket = arrive(&mut receiver, delivery);
+        let _ = receiver.on_publish(delivery);
+        receiver.sent_ack(&ack.with_reason(code(0x91))).unwrap();
+        assert_eq!(receiver.allowance(), 0);
+        receiver.acknowledge(ticket, OK).unwrap();
+        assert_eq!(flush(&mut receiver), [ack]);
+    }
+
+    let mut receiver = receiver(1);
+    accept(&mut receiver, qos2(1));
+    flush(&mut receiver);
+    let _ = receiver.on_publish(qos2(1));
+    let in_use = pubrec(1).with_reason(code(0x91));
+    receiver.sent_ack(&in_use).unwrap();
+    assert_eq!((receiver.ack_due(), receiver.allowance()), (None, 0));
+    assert_eq!(receiver.on_pubrel(id(1)), Ok(Completion::Queued));
+}
+
+/// 4.9: the sender regains quota from any PUBACK.
+#[test]
+fn a_0x91_that_is_the_messages_own_answer_frees_its_slot() {
+    let (mut receiver, in_use) = (receiver(1), puback(1).with_reason(code(0x91)));
+    arrive(&mut receiver, qos1(1));
+    receiver.sent_ack(&in_use).unwrap();
+    assert_eq!(receiver.allowance(), 1);
+
+    let ticket = arrive(&mut receiver, qos1(1));
+    receiver.on_publish(qos1(1)).unwrap_err();
+    receiver.acknowledge(ticket, code(0x91)).unwrap();
+    assert_eq!(
+        (flush(&mut receiver), receiver.allowance()),
+        (vec![in_use], 1)
+    );
+}
+
+#[test]
+fn a_used_ticket_does_not_acknowledge_a_later_message_with_its_identifier() {
+    let mut receiver = receiver(1);
+    let used = arrive(&mut receiver, qos1(1));
+    receiver.acknowledge(used, OK).unwrap();
+    flush(&mut receiver);
+    arrive(&mut receiver, qos1(1));
+    assert_eq!(
+        receiver.acknowledge(used, OK),
+        Err(Misuse::AlreadyAcknowledged(id(1)))
+    );
+    assert_eq!(receiver.ack_due(), None);
 }
 
 /// MQTT-4.3.3-11, 3.7.2.1

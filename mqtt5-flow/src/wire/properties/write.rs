@@ -3,11 +3,12 @@
 use super::{IdSet, id};
 use crate::{
     Properties, Property, QoS, ReceiveMaximum,
-    property::Source,
+    properties::Source,
     wire::{
-        DecodeErrorKind as Kind, EncodeError, Field,
+        DecodeErrorKind as Kind, EncodeError,
+        error::require,
+        field::Field,
         primitive::VARINT_MAX,
-        rules,
         sink::{Sink, binary_len, sum, text_len, topic_len, varint_len},
     },
 };
@@ -120,9 +121,7 @@ fn checked_len(property: &Property<'_>) -> Result<usize, EncodeError> {
     let (id, value) = take_apart(property);
     let field = Field::Property(id);
     Ok(match value {
-        Value::Flag(flag) => {
-            rules::require(flag <= 1, field, Kind::IllegalValue(flag)).map(|()| 1)?
-        }
+        Value::Flag(flag) => require(flag <= 1, field, Kind::IllegalValue(flag)).map(|()| 1)?,
         Value::Short(_) => 2,
         Value::Long(_) => 4,
         Value::Varint(value @ ..=VARINT_MAX) => varint_len(value),

@@ -2,9 +2,9 @@
 
 use bytes::BytesMut;
 use mqtt5_flow::wire::{
-    DecodeError, Decoded, MaxSize, Packet, decode, decode_head, decode_outline, split,
+    DecodeError, Decoded, MaxSize, Packet, decode, decode_head, decode_outline, salvage, split,
 };
-use mqtt5_flow::{Fixed, Growable, Publish, Receiver, Sender};
+use mqtt5_flow::{Fixed, Growable, Observer, Publish, Receiver, Sender, Side};
 
 const MAX: MaxSize = MaxSize::new(4096);
 
@@ -29,6 +29,16 @@ pub fn check(input: &[u8]) {
     }
     let _ = (decode_head(rest, MAX), decode_outline(rest, MAX));
     check_session(input);
+
+    let mut observer = Observer::<Fixed<4>>::new();
+    for (bytes, from) in packets
+        .iter()
+        .zip([Side::Client, Side::Server].repeat(packets.len()))
+    {
+        if let Ok((reading, used)) = observer.read(from, bytes, drop).map(complete) {
+            assert_eq!(used + reading.head.remaining, bytes.len());
+        }
+    }
 }
 
 fn split_in_chunks(input: &[u8], chunk_len: usize) -> (Vec<bytes::Bytes>, Option<DecodeError>) {
@@ -88,6 +98,26 @@ fn check_packet(bytes: &[u8]) {
             assert_eq!((head.packet, outline.ack()), (packet, Some(plain)));
         }
         _ => assert_eq!((head.packet, head.remaining), (packet, 0)),
+    }
+
+    let (salvaged, salvaged_len) = complete(salvage(bytes, MAX).unwrap());
+    assert_eq!(salvaged_len + salvaged.remaining, bytes.len());
+    match (salvaged.packet, packet) {
+        (Packet::Connect(a), Packet::Connect(b)) => assert_eq!(
+            (a.receive_maximum, a.clean_start, a.client_id),
+            (b.receive_maximum, b.clean_start, b.client_id)
+        ),
+        (Packet::Connack(a), Packet::Connack(b)) => assert_eq!(
+            (a.receive_maximum, a.session_present, a.reason_code),
+            (b.receive_maximum, b.session_present, b.reason_code)
+        ),
+        (Packet::Publish(a), Packet::Publish(b)) => assert_eq!(
+            (a.delivery, a.dup, a.topic_name),
+            (b.delivery, b.dup, b.topic_name)
+        ),
+        (Packet::Ack(ack), _) => assert_eq!(Some(ack), outline.ack()),
+        (Packet::Other(other), _) => assert_eq!(other.packet_id(), outline.packet_id),
+        (salvaged, _) => assert_eq!(salvaged, packet),
     }
 
     let mut written = vec![0; bytes.len()];

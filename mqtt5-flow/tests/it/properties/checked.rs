@@ -206,13 +206,13 @@ impl<S: Storage> CheckedReceiver<S> {
             Arrival::AtMostOnce => panic!("{delivery:?} needs an answer"),
         });
         let expected = self.model.on_publish(delivery);
-        self.compare(&before, verdict, expected);
+        // A refused PUBLISH or PUBREL may still be answered, which is a change of state.
+        self.compare(&self.real, verdict, expected);
         outcome
     }
 
     /// An immediate answer counts as sent.
     pub fn on_pubrel(&mut self, id: PacketId) -> Option<Completion> {
-        let before = self.real.clone();
         let outcome = self.real.on_pubrel(id).ok();
         if let Some(Completion::Immediate(ack)) = outcome {
             assert_eq!(ack.reason_code, ReasonCode::PACKET_IDENTIFIER_NOT_FOUND);
@@ -220,7 +220,7 @@ impl<S: Storage> CheckedReceiver<S> {
         }
         let expected = self.model.on_pubrel(id);
         self.compare(
-            &before,
+            &self.real,
             outcome.map(|it| it == Completion::Queued),
             expected,
         );

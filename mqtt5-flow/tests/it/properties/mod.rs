@@ -1,6 +1,7 @@
 //! Runs the fuzz targets' properties on seeded input.
 
 mod bytes;
+mod connection;
 mod handshakes;
 mod operations;
 pub mod values;
@@ -55,4 +56,14 @@ fn each_role_follows_the_model_whatever_its_peer_and_caller_do() {
 #[test]
 fn any_handshake_sets_each_limit_on_the_other_side() {
     for_seeds(40, 400, handshakes::check);
+}
+
+#[test]
+fn a_client_and_a_server_keep_the_wires_counts_and_lose_nothing() {
+    for_seeds(200, 600, connection::joined);
+}
+
+#[test]
+fn an_observer_agrees_with_the_machine_whatever_the_peer_sends() {
+    for_seeds(200, 400, connection::unruly);
 }

@@ -249,6 +249,10 @@ pub struct Receiver {
     list: Vec<Exchange>,
     /// The exchanges that have had a successful PUBREC.
     received: Vec<PacketId>,
+    /// The packets on this connection that no exchange expected, and that nothing has answered.
+    repeats: usize,
+    /// The exchanges whose PUBREC is due because their PUBLISH came again.
+    asked_again: Vec<PacketId>,
 }
 
 impl Receiver {
@@ -302,10 +306,16 @@ impl Receiver {
                 return Some((Verdict::Untracked, no_quota));
             }
             self.received.retain(|&id| id != new.id);
+            self.asked_again.retain(|&id| id != new.id);
             self.list.push(new);
             return Some((Verdict::New, no_quota));
         };
         let old = self.list[at];
+        let is_resend = !old.current && old.delivery == delivery && old.next != Next::Pubcomp;
+        self.repeats += usize::from(!is_resend);
+        if old.delivery == delivery && old.next == Next::Pubrel {
+            self.asked_again.push(old.id);
+        }
         let (next, verdict) = match old.next {
             _ if old.delivery != delivery || delivery.qos() != QoS::ExactlyOnce => return None,
             Next::Pubcomp => return None,
@@ -323,7 +333,10 @@ impl Receiver {
             return Some(false);
         };
         let Exchange { next, current, .. } = self.list[at];
-        (self.received.contains(&id) && next != Next::Pubcomp).then_some(())?;
+        if !self.received.contains(&id) || next == Next::Pubcomp {
+            self.repeats += 1;
+            return None;
+        }
         move_to_back(&mut self.list, at, Next::Pubcomp, current);
         Some(true)
     }
@@ -334,7 +347,21 @@ impl Receiver {
         Some(())
     }
 
+    /// Whatever does not move an exchange may be the answer to a repeat.
     pub fn sent_ack(&mut self, ack: &Ack) -> Option<()> {
+        if self.move_exchange(ack).is_some() {
+            return Some(());
+        }
+        if self.repeats > 0 && ack.kind != AckKind::Pubrel {
+            self.repeats -= 1;
+            return Some(());
+        }
+        let it = self.list[position(&self.list, ack.packet_id)?];
+        let was_received = it.current && !it.is_published();
+        (was_received && ack.kind == AckKind::Pubrec && !ack.returns_quota()).then_some(())
+    }
+
+    fn move_exchange(&mut self, ack: &Ack) -> Option<()> {
         let at = position(&self.list, ack.packet_id)?;
         let it = self.list[at];
         let goes_on = ack.kind == AckKind::Pubrec && ack.reason_code.to_wire() < 0x80;
@@ -344,9 +371,12 @@ impl Receiver {
             Next::Answer(_) if goes_on => {
                 self.list[at].next = Next::Pubrel;
                 self.received.push(it.id);
+                if self.asked_again.contains(&it.id) {
+                    self.repeats = self.repeats.saturating_sub(1);
+                }
             }
             Next::Answer(_) => drop(self.list.remove(at)),
-            _ => return goes_on.then_some(()),
+            _ => return None,
         }
         Some(())
     }
@@ -360,7 +390,7 @@ impl Receiver {
     }
 
     pub fn disconnect(&mut self) -> Vec<PacketId> {
-        self.limit = None;
+        (self.limit, self.repeats) = (None, 0);
         let refused =
             |it: &Exchange| matches!(it.next, Next::Answer(Some(code)) if code.to_wire() >= 0x80);
         let discarded = remove_where(&mut self.list, |it| {

@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use crate::{Ack, AckKind, Connack, Connect, Disconnect, PacketId, Publish, Refusal};
+use crate::{Ack, AckKind, Connack, Connect, Disconnect, PacketId, Publish};
 
 /// One MQTT 5 control packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,24 +38,29 @@ impl Packet<'_> {
     }
 }
 
-impl From<Refusal> for Packet<'_> {
-    fn from(refusal: Refusal) -> Self {
-        match refusal {
-            Refusal::Connack(connack) => Self::Connack(connack),
-            Refusal::Disconnect(disconnect) => Self::Disconnect(disconnect),
-        }
-    }
-}
-
 /// SUBSCRIBE, SUBACK, UNSUBSCRIBE, UNSUBACK, PINGREQ, PINGRESP or AUTH. The body is not
 /// interpreted, except that a ping must have none and the first four must start with an identifier.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// Its `Debug` form leaves out a body that can hold a credential.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
 pub struct Other<'a> {
     /// Which of them it is. Encoding refuses a type that has its own [`Packet`] variant.
     pub packet_type: PacketType,
     /// Everything after the fixed header.
     pub body: &'a [u8],
+}
+
+impl fmt::Debug for Other<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let body: &dyn fmt::Debug = match self.packet_type {
+            PacketType::Connect | PacketType::Connack | PacketType::Auth => &(..),
+            _ => &self.body,
+        };
+        f.debug_struct("Other")
+            .field("packet_type", &self.packet_type)
+            .field("body", body)
+            .finish()
+    }
 }
 
 impl Other<'_> {
@@ -111,7 +116,8 @@ pub enum PacketType {
 impl PacketType {
     /// The type in the high half of a packet's first byte.
     #[inline]
-    pub(super) const fn of_first_byte(byte: u8) -> Option<Self> {
+    #[cfg(feature = "codec")]
+    pub(crate) const fn of_first_byte(byte: u8) -> Option<Self> {
         Some(match byte >> 4 {
             1 => Self::Connect,
             2 => Self::Connack,
@@ -138,7 +144,8 @@ impl PacketType {
         clippy::as_conversions,
         reason = "the discriminant is the type's number"
     )]
-    pub(super) const fn first_byte(self) -> u8 {
+    #[cfg(feature = "codec")]
+    pub(crate) const fn first_byte(self) -> u8 {
         let flags = match self {
             Self::Pubrel | Self::Subscribe | Self::Unsubscribe => 0x02,
             _ => 0,
@@ -147,7 +154,7 @@ impl PacketType {
     }
 
     #[inline]
-    pub(super) const fn of_ack(kind: AckKind) -> Self {
+    pub(crate) const fn of_ack(kind: AckKind) -> Self {
         match kind {
             AckKind::Puback => Self::Puback,
             AckKind::Pubrec => Self::Pubrec,
@@ -157,7 +164,8 @@ impl PacketType {
     }
 
     #[inline]
-    pub(super) const fn ack_kind(self) -> Option<AckKind> {
+    #[cfg(feature = "codec")]
+    pub(crate) const fn ack_kind(self) -> Option<AckKind> {
         match self {
             Self::Puback => Some(AckKind::Puback),
             Self::Pubrec => Some(AckKind::Pubrec),
@@ -167,7 +175,7 @@ impl PacketType {
         }
     }
 
-    pub(super) const fn is_subscription(self) -> bool {
+    pub(crate) const fn is_subscription(self) -> bool {
         matches!(
             self,
             Self::Subscribe | Self::Suback | Self::Unsubscribe | Self::Unsuback
