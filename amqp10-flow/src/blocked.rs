@@ -1,6 +1,6 @@
 //! Normal back-pressure.
 
-use crate::Misuse;
+use crate::{Misuse, Untracked, ViolationKind};
 
 /// Why a transfer cannot be sent now. Nobody is at fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
@@ -33,4 +33,12 @@ pub enum SendError {
     /// Not this frame.
     #[error(transparent)]
     Misuse(#[from] Misuse),
+}
+
+/// Why we may not send a delivery that cannot be tracked.
+pub(crate) fn refusal(untracked: Untracked) -> SendError {
+    match untracked {
+        Untracked::StorageFull => Blocked::StorageFull.into(),
+        Untracked::OutOfOrder { .. } => Misuse::from(ViolationKind::Untracked(untracked)).into(),
+    }
 }

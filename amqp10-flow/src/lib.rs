@@ -21,6 +21,7 @@ extern crate std;
 
 mod blocked;
 mod condition;
+mod connection;
 mod counter;
 mod endpoint;
 mod grant;
@@ -32,7 +33,9 @@ mod receiver;
 mod sender;
 mod serial;
 mod session;
+mod side;
 mod storage;
+mod store;
 mod unsettled;
 mod value;
 mod violation;
@@ -41,14 +44,19 @@ pub mod wire;
 
 pub use blocked::{Blocked, SendError};
 pub use condition::Condition;
+pub use connection::{
+    Connection, Ended, Event, Fate, LinkId, Observer, Reservation, SessionId, Subject, Ticket,
+    Value, Verdict,
+};
 pub use endpoint::{Endpoint, Link};
 pub use misuse::Misuse;
-pub use observer::{LinkObserver, SessionObserver, Side};
-pub use part::{Delivery, Part, Untracked};
+pub use observer::{LinkObserver, SessionObserver};
+pub use part::{Delivery, Part, Unnumbered, Untracked};
 pub use receiver::{Policy, Receiver, Threshold};
 pub use sender::Sender;
 pub use serial::Serial;
 pub use session::{Session, SessionWindow};
+pub use side::Side;
 #[cfg(feature = "alloc")]
 pub use storage::Growable;
 pub use storage::{Fixed, Storage};

@@ -36,6 +36,30 @@ pub enum Misuse {
         /// The first such delivery in the range.
         delivery_id: Serial,
     },
+    /// A ticket or a disposition names a delivery that has ended, or that never was.
+    #[error("delivery {delivery_id} is not outstanding")]
+    NotOutstanding {
+        /// Its id.
+        delivery_id: Serial,
+    },
+    /// A delivery was settled twice.
+    #[error("delivery {delivery_id} has been settled already")]
+    AlreadySettled {
+        /// Its id.
+        delivery_id: Serial,
+    },
+    /// An id or a reservation names a session or a link that has ended, or is void.
+    #[error("the session, link or reservation is gone")]
+    Gone,
+    /// A reservation was spent on a frame that does not start a delivery on its link.
+    #[error("the frame does not start a delivery on the reserved link")]
+    NotReserved,
+    /// The storage has no room for another session or link.
+    #[error("the storage for sessions or links is full")]
+    StorageFull,
+    /// Our `close` has been sent, or the peer's has arrived and only ours may follow.
+    #[error("the connection is closed")]
+    Closed,
 }
 
 impl From<ViolationKind> for Misuse {

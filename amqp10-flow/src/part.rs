@@ -53,6 +53,29 @@ impl Part {
     }
 }
 
+/// A transfer frame that its link has counted, and whose delivery has no id yet. It comes from
+/// [`Sender::sent_unnumbered`](crate::Sender::sent_unnumbered).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[must_use]
+pub struct Unnumbered(pub(crate) Part);
+
+impl Unnumbered {
+    /// The frame starts a delivery, and so needs the session's next delivery-id.
+    #[must_use]
+    pub const fn is_first(self) -> bool {
+        self.0.first
+    }
+
+    /// The frame as a part of the delivery `id`.
+    #[must_use]
+    pub const fn number(self, id: Serial) -> Part {
+        let mut part = self.0;
+        part.delivery.id = id;
+        part
+    }
+}
+
 /// Which delivery, on which link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]

@@ -6,7 +6,7 @@ use crate::link::{Attachment, Deliveries, destroys, initial_count};
 use crate::violation::verdict;
 use crate::{
     Attach, Blocked, Detach, LinkCredit, LinkFlow, Misuse, Part, Role, SendError, Serial, Transfer,
-    Violation, ViolationKind as Kind,
+    Unnumbered, Violation, ViolationKind as Kind,
 };
 
 bitflags::bitflags! {
@@ -30,7 +30,7 @@ bitflags::bitflags! {
 /// Give it the link's `attach`, `flow`, `transfer` and `detach` frames, in both directions. Send
 /// while [`can_send`](Self::can_send) and the [`Session`](crate::Session) both allow it, tell
 /// [`set_available`](Self::set_available) what is left waiting, and then ask
-/// [`flow_due`](Self::flow_due).
+/// [`flow_due`](Self::flow_due). A [`Connection`](crate::Connection) makes these calls for you.
 ///
 /// ```
 /// use amqp10_flow::{Attach, Blocked, Handle, LinkCredit, LinkFlow, Sender, Serial, Transfer};
@@ -173,8 +173,14 @@ impl Sender {
     #[inline]
     #[must_use]
     pub fn flow_due(&self) -> Option<LinkFlow> {
+        self.flow_if(self.available == 0)
+    }
+
+    /// The flow that is due, if `dry` says whether the queue is empty.
+    #[inline]
+    pub(crate) fn flow_if(&self, dry: bool) -> Option<LinkFlow> {
         let handle = self.attachment.handle()?;
-        let drained = self.is_draining() && (self.available == 0 || self.credit == 0);
+        let drained = self.is_draining() && (dry || self.credit == 0);
         let due = drained || self.flags.intersects(Flags::FLOW_OWED | Flags::ECHO_WANTED);
         let given_up = if drained { self.credit } else { 0 };
         (due && !self.is_mid_delivery()).then(|| LinkFlow {
@@ -310,6 +316,47 @@ impl Sender {
         Ok(part)
     }
 
+    /// Like [`sent_transfer`](Self::sent_transfer), for a library whose links spend their credit
+    /// in one task, and whose session assigns delivery-ids later in another. The frame's
+    /// `delivery_id` is not read. Pass the result along with the frame, and in the same order as
+    /// the link's flows.
+    ///
+    /// ```
+    /// # use amqp10_flow::*;
+    /// # let (handle, zero) = (Handle(0), Serial::new(0));
+    /// # let (mut link, mut session) = (Sender::new(), Session::new(zero, SessionWindow::MAX));
+    /// # session.sent_begin(&Begin::default())?;
+    /// # session.on_begin(&Begin::new(SessionWindow::MAX))?;
+    /// # link.sent_attach(&Attach::sender("orders", handle, zero))?;
+    /// # link.on_attach(&Attach::receiver("orders", handle))?;
+    /// # link.on_flow(&LinkFlow { link_credit: Some(LinkCredit::from_wire(1)), ..LinkFlow::default() })?;
+    /// # let mut unsettled = Unsettled::<Fixed<1>>::new();
+    /// // In the link's task:
+    /// let mut transfer = Transfer { delivery_id: None, ..Transfer::new(handle, zero, b"tag") };
+    /// let unnumbered = link.sent_unnumbered(&transfer)?;
+    /// assert_eq!(link.allowance(), 0);
+    ///
+    /// // In the session's task, once its window has room:
+    /// let id = session.next_delivery_id();
+    /// transfer.delivery_id = Some(id);
+    /// session.sent_transfer(&transfer)?;
+    /// unsettled.record(unnumbered.number(id))?;
+    /// assert_eq!((link.outstanding(), unsettled.outstanding()), (1, 1));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for `sent_transfer`.
+    pub fn sent_unnumbered(&mut self, transfer: &Transfer<'_>) -> Result<Unnumbered, SendError> {
+        let delivery_id = (!self.is_mid_delivery()).then_some(self.count);
+        let part = self.sent_transfer(&Transfer {
+            delivery_id,
+            ..*transfer
+        })?;
+        self.deliveries.forget_id();
+        Ok(Unnumbered(part))
+    }
+
     /// Our `detach` went out. If it closes the link or has an error, nothing stays outstanding.
     ///
     /// # Errors
@@ -323,15 +370,21 @@ impl Sender {
     /// A disposition settled one of the link's deliveries. That gives no credit back.
     ///
     /// # Errors
-    /// None is outstanding.
+    /// None is outstanding. The link does not know its deliveries' ids, so it cannot refuse a
+    /// wrong one, as a [`Connection`](crate::Connection) does.
     #[inline]
     pub fn release(&mut self, delivery_id: Serial) -> Result<(), Misuse> {
         self.deliveries.release(delivery_id)
     }
 
+    /// Whether every delivery is to be sent settled.
+    pub(crate) const fn presettles(&self) -> bool {
+        self.deliveries.are_presettled()
+    }
+
     /// Whether the next frame may start a delivery that has to be tracked.
     pub(crate) const fn needs_storage(&self) -> bool {
-        !self.is_mid_delivery() && !self.deliveries.are_presettled()
+        !self.is_mid_delivery() && !self.presettles()
     }
 
     #[inline]

@@ -33,6 +33,19 @@ impl SessionWindow {
     }
 }
 
+impl Begin<'_> {
+    /// A request for a session that keeps `window` open, and numbers its frames from 0. Set
+    /// `remote_channel` to make it an answer.
+    #[must_use]
+    pub fn new(window: SessionWindow) -> Self {
+        Self {
+            incoming_window: window.0,
+            outgoing_window: SessionWindow::MAX.0,
+            ..Self::default()
+        }
+    }
+}
+
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
     struct Flags: u16 {
@@ -58,7 +71,8 @@ bitflags::bitflags! {
 ///
 /// Give it every `begin`, `flow`, `transfer` and `end` of the session, in both directions. After
 /// each, ask [`flow_due`](Self::flow_due): the incoming window refills when half is used, whatever
-/// the links do. To send a link's flow, join it to [`flow`](Self::flow).
+/// the links do. To send a link's flow, join it to [`flow`](Self::flow). A
+/// [`Connection`](crate::Connection) makes these calls for you.
 ///
 /// ```
 /// use amqp10_flow::{Begin, Blocked, Handle, Serial, Session, SessionWindow, Transfer};
@@ -182,9 +196,7 @@ impl Session {
     pub fn begin_due(&self) -> Option<Begin<'static>> {
         (!self.flags.contains(Flags::BEGUN)).then(|| Begin {
             next_outgoing_id: self.next_outgoing_id,
-            incoming_window: self.window.0,
-            outgoing_window: SessionWindow::MAX.0,
-            ..Begin::default()
+            ..Begin::new(self.window)
         })
     }
 
@@ -338,11 +350,7 @@ impl Session {
         self.remote_incoming_window = self.remote_incoming_window.saturating_sub(1);
         self.outgoing_window = self.outgoing_window.saturating_sub(1);
         // A later frame may repeat the id of a delivery that others have since overtaken.
-        let numbered = self.flags.contains(Flags::NUMBERED);
-        if let Some(id) = transfer
-            .delivery_id
-            .filter(|id| !(numbered && self.next_delivery_id.is_after(*id)))
-        {
+        if let Some(id) = transfer.delivery_id.filter(|id| !self.has_used(*id)) {
             self.next_delivery_id = id.plus(1);
             self.flags.insert(Flags::NUMBERED);
         }
@@ -359,6 +367,12 @@ impl Session {
         self.flags.insert(Flags::ENDED);
         self.flags.set(Flags::DISCARDING, end.error.is_some());
         Ok(())
+    }
+
+    /// Whether our deliveries have gone past `id`.
+    #[inline]
+    pub(crate) const fn has_used(&self, id: Serial) -> bool {
+        self.flags.contains(Flags::NUMBERED) && self.next_delivery_id.is_after(id)
     }
 
     /// Our `begin` is out, and neither side has ended.

@@ -2,7 +2,7 @@
 
 use core::{fmt::Debug, hash::Hash};
 
-pub(crate) use sealed::{Slot, Slots};
+pub(crate) use sealed::{Plain, Slot, Slots};
 
 /// Chooses where a machine keeps its per-delivery state. Sealed: use [`Fixed`], or `Growable`
 /// with the `alloc` feature.
@@ -24,7 +24,7 @@ impl<const N: usize> sealed::Backing for Fixed<N> {
 }
 
 impl<T: Slot, const N: usize> Slots<T> for [T; N] {
-    const NEW: Self = [T::VACANT; N];
+    const NEW: Self = [const { T::VACANT }; N];
 
     fn grow_to(&mut self, len: usize) -> bool {
         len <= N
@@ -50,8 +50,11 @@ impl sealed::Backing for Growable {
 impl<T: Slot> Slots<T> for alloc::vec::Vec<T> {
     const NEW: Self = Self::new();
 
+    #[inline]
     fn grow_to(&mut self, len: usize) -> bool {
-        let missing = len.saturating_sub(self.len());
+        let Some(missing @ 1..) = len.checked_sub(self.len()) else {
+            return true;
+        };
         let room = self.try_reserve(missing).is_ok();
         if room {
             self.extend(core::iter::repeat_n(T::VACANT, missing));
@@ -67,7 +70,12 @@ mod sealed {
         type Slots<T: Slot>: Slots<T>;
     }
 
-    pub trait Slot: Copy + Debug + Eq + Hash + Send + Sync {
+    /// What every part of a machine is.
+    pub trait Plain: Clone + Debug + Eq + Hash + Send + Sync {}
+
+    impl<T: Clone + Debug + Eq + Hash + Send + Sync> Plain for T {}
+
+    pub trait Slot: Plain {
         const VACANT: Self;
     }
 

@@ -1,6 +1,6 @@
 //! What a peer may not do.
 
-use crate::{Condition, LinkCredit, Part, Serial, Untracked};
+use crate::{Condition, Handle, LinkCredit, Part, Serial, Untracked};
 
 /// The peer broke a rule. Carry on if it [is harmless](Self::is_harmless). Otherwise the caller
 /// chooses whether to carry on, or to shut the [`scope`](Self::scope) with the
@@ -15,6 +15,8 @@ pub struct Violation {
     part: Option<Part>,
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "core::ops::Not::not"))]
     harmless: bool,
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "core::ops::Not::not"))]
+    belated: bool,
 }
 
 impl Violation {
@@ -35,7 +37,7 @@ impl Violation {
     ///
     /// | Kind | Who sends it | What to do |
     /// |---|---|---|
-    /// | [`EarlyDeliveryCount`], [`EarlyTransferId`] | Qpid Proton, which grants from 0 before the sender's `attach` | Start from the count that it [presumed](crate::Sender::presumed_count). Any other start moves the limit, and an observer then reports the flow as a fault. |
+    /// | [`EarlyDeliveryCount`], [`EarlyTransferId`] | Qpid Proton, which grants from 0 before the sender's `attach` | Start from the count that it [presumed](crate::Sender::presumed_count). Any other start moves the limit, and an observer then reports the flow as a [belated](Self::is_belated) fault. |
     /// | [`MissingInitialCount`] in an answer with no source | Azure's library, to refuse a link | Wait for the `detach`, which has the reason. In any other `attach` it is a fault. |
     /// | [`UncountedCredit`] | Azure's library, which takes 2^32-1 as unlimited | Nothing. |
     ///
@@ -46,6 +48,14 @@ impl Violation {
     #[must_use]
     pub const fn is_harmless(&self) -> bool {
         self.harmless
+    }
+
+    /// Whether the fault is the other side's, in an earlier flow. An [`Observer`](crate::Observer)
+    /// takes an early count as harmless. If the sender's `attach` or `begin` then starts from
+    /// another count, the verdict on that frame repeats the violation as a belated fault.
+    #[must_use]
+    pub const fn is_belated(&self) -> bool {
+        self.belated
     }
 
     /// For a faulty transfer that the link counted, what `Ok` would have held.
@@ -78,6 +88,14 @@ impl Violation {
 
     pub(crate) const fn harmless_if(self, harmless: bool) -> Self {
         Self { harmless, ..self }
+    }
+
+    pub(crate) const fn belated(self) -> Self {
+        Self {
+            harmless: false,
+            belated: true,
+            ..self
+        }
     }
 
     /// The same, for a frame of which some other part took effect.
@@ -245,6 +263,28 @@ pub enum ViolationKind {
     /// A sender that was granted 2^32-1 reports it unchanged after deliveries.
     #[error("the sender does not count down a credit of 4294967295")]
     UncountedCredit,
+    /// A `begin` came for a session that the storage has no room for.
+    #[error("there is no room for another session")]
+    NoRoomForSession,
+    /// An `attach` came for a link that the storage has no room for.
+    #[error("there is no room for another link")]
+    NoRoomForLink,
+    /// A `begin` is on a channel above the other side's channel-max.
+    #[error("channel {channel} is above the channel-max of {max}")]
+    ChannelAboveMax {
+        /// The frame's channel.
+        channel: u16,
+        /// The limit in the other side's `open`.
+        max: u16,
+    },
+    /// An `attach` has a handle above the other side's handle-max.
+    #[error("handle {handle} is above the handle-max of {max}")]
+    HandleAboveMax {
+        /// The frame's handle.
+        handle: Handle,
+        /// The limit in the other side's `begin`.
+        max: Handle,
+    },
 }
 
 impl ViolationKind {
@@ -253,6 +293,7 @@ impl ViolationKind {
             kind: self,
             effect: Effect::Applied,
             part: None,
+            belated: false,
             // Nothing can be sent on an early grant until the counter has started.
             harmless: matches!(
                 self,
@@ -268,6 +309,7 @@ impl ViolationKind {
             kind: self,
             effect: Effect::Ignored,
             part: None,
+            belated: false,
             harmless: false,
         }
     }
@@ -304,7 +346,12 @@ impl ViolationKind {
             Self::WrongRole => (Link, C::IllegalState, "2.8.1"),
             Self::UnattachedHandle => (Session, C::UnattachedHandle, "2.8.17"),
             Self::HandleInUse => (Connection, C::HandleInUse, "2.7.3"),
-            Self::TooManyLinks => (Session, C::ResourceLimitExceeded, "2.8.15"),
+            Self::TooManyLinks | Self::NoRoomForLink => {
+                (Session, C::ResourceLimitExceeded, "2.8.15")
+            }
+            Self::NoRoomForSession => (Connection, C::ResourceLimitExceeded, "2.8.15"),
+            Self::ChannelAboveMax { .. } => (Connection, C::FramingError, "2.7.1"),
+            Self::HandleAboveMax { .. } => (Connection, C::FramingError, "2.7.2"),
             Self::ErrantLink => (Session, C::ErrantLink, "2.6.5"),
             Self::SessionState => (Connection, C::IllegalState, "2.5.5"),
         }

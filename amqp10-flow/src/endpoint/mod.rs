@@ -21,7 +21,8 @@ use crate::{
 /// `S` must hold every unsettled delivery that a receiver's window lets in. Nothing checks that
 /// beforehand, since deliveries that come settled need no room.
 ///
-/// For several links on one session, hold a [`Session`], the links and an [`Unsettled`] yourself.
+/// A [`Connection`](crate::Connection) does all this for any number of sessions and links, takes
+/// every frame through one call, and refuses more mistakes. Prefer it in new code.
 ///
 /// ```
 /// use amqp10_flow::{

@@ -1,8 +1,9 @@
 //! Transfers, which only one role sends and only the other receives.
 
+use crate::blocked::refusal;
 use crate::{
-    Blocked, Endpoint, Misuse, Part, Receiver, SendError, Sender, Storage, Transfer, Untracked,
-    Violation, ViolationKind as Kind,
+    Blocked, Endpoint, Part, Receiver, SendError, Sender, Storage, Transfer, Violation,
+    ViolationKind as Kind,
 };
 
 impl<S: Storage> Endpoint<Sender, S> {
@@ -41,12 +42,7 @@ impl<S: Storage> Endpoint<Sender, S> {
     pub fn sent_transfer(&mut self, transfer: &Transfer<'_>) -> Result<Part, SendError> {
         self.check_windows()?;
         let part = self.link.check_transfer(transfer)?;
-        self.unsettled
-            .record(part)
-            .map_err(|untracked| match untracked {
-                Untracked::StorageFull => SendError::Blocked(Blocked::StorageFull),
-                Untracked::OutOfOrder { .. } => Misuse::from(Kind::Untracked(untracked)).into(),
-            })?;
+        self.unsettled.record(part).map_err(refusal)?;
         self.session.sent_transfer(transfer)?;
         self.link.count_transfer(transfer, part);
         Ok(part)

@@ -16,6 +16,8 @@ bitflags::bitflags! {
         const SETTLES_SECOND = 1 << 3;
         /// An attach had incomplete-unsettled, so deliveries may only be resumed.
         const RESUME_ONLY = 1 << 4;
+        /// The delivery under way gets its id elsewhere, so `id` is only a stand-in.
+        const UNNUMBERED = 1 << 5;
     }
 }
 
@@ -82,10 +84,19 @@ impl Deliveries {
             .outstanding
             .checked_sub(1)
             .ok_or(Misuse::NothingOutstanding)?;
-        if id == self.id {
+        let under_way = if self.flags.contains(Flags::UNNUMBERED) {
+            self.outstanding == 0
+        } else {
+            id == self.id
+        };
+        if under_way {
             self.flags.remove(Flags::COUNTED);
         }
         Ok(())
+    }
+
+    pub(crate) fn forget_id(&mut self) {
+        self.flags.set(Flags::UNNUMBERED, self.is_partial());
     }
 
     pub(crate) fn release_all(&mut self) {

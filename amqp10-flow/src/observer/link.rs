@@ -32,6 +32,7 @@ const UNLIMITED: LinkCredit = LinkCredit::from_wire(u32::MAX);
 ///
 /// Each [`Violation`] is by the author of the frame just given. Start a new observer when the link
 /// is attached again, and a [`mid_stream`](Self::mid_stream) one after a gap in the frames.
+/// An [`Observer`](crate::Observer) does that for a whole connection.
 ///
 /// ```
 /// use amqp10_flow::{Attach, Handle, LinkObserver, Serial, Transfer, ViolationKind};
@@ -224,6 +225,11 @@ impl LinkObserver {
     /// None is outstanding.
     pub fn release(&mut self, delivery_id: Serial) -> Result<(), Misuse> {
         self.ledger.deliveries.release(delivery_id)
+    }
+
+    /// A transfer could not be counted, so the count is unknown until a flow gives it.
+    pub(crate) fn doubt_count(&mut self) {
+        self.origin = Origin::Missed;
     }
 
     const fn is_aligned(&self) -> bool {

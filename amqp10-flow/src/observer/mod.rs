@@ -8,4 +8,4 @@ mod origin;
 mod session;
 
 pub use link::LinkObserver;
-pub use session::{SessionObserver, Side};
+pub use session::SessionObserver;

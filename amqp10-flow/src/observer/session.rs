@@ -5,19 +5,7 @@ use crate::counter::Miscount;
 use crate::grant::{Grant, remaining};
 use crate::session::{count_frame, judge_flow};
 use crate::violation::verdict;
-use crate::{Begin, Blocked, Flow, Serial, Violation};
-
-/// One of a connection's two peers. The protocol treats them alike.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub enum Side {
-    /// The peer that connected.
-    Client,
-    /// The peer that listened.
-    Server,
-}
+use crate::{Begin, Blocked, Flow, Serial, Side, Violation};
 
 /// The transfer frames that go one way.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -19,7 +19,8 @@ use crate::{
 ///
 /// Give it the link's `attach`, `flow`, `transfer` and `detach` frames, in both directions, and
 /// [`release`](Self::release) each delivery as it is settled. After any of those, or any command,
-/// ask [`flow_due`](Self::flow_due). A caller that builds its own flows need never ask.
+/// ask [`flow_due`](Self::flow_due). A caller that builds its own flows need never ask. A
+/// [`Connection`](crate::Connection) makes these calls for you.
 ///
 /// ```
 /// use amqp10_flow::{Attach, Handle, LinkCredit, Policy, Receiver, Serial, Transfer};
@@ -319,10 +320,16 @@ impl Receiver {
     /// A disposition settled one of the link's deliveries, which makes room under `OnSettlement`.
     ///
     /// # Errors
-    /// None is outstanding.
+    /// None is outstanding. The link does not know its deliveries' ids, so it cannot refuse a
+    /// wrong one, as a [`Connection`](crate::Connection) does.
     #[inline]
     pub fn release(&mut self, delivery_id: Serial) -> Result<(), Misuse> {
         self.ledger.deliveries.release(delivery_id)
+    }
+
+    /// Whether a drain has gone out, and its answer is still wanted.
+    pub(crate) const fn awaits_drain(&self) -> bool {
+        self.refill.awaits_drain(&self.ledger)
     }
 
     fn detached(&mut self, detach: &Detach<'_>) {

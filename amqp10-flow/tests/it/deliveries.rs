@@ -363,3 +363,25 @@ fn incomplete_unsettled_allows_only_resumed_deliveries() {
         assert_eq!(ends.fault(whole(1)), Kind::IncompleteUnsettled);
     }
 }
+
+#[test]
+fn credit_can_be_spent_before_the_delivery_has_its_id() {
+    let mut sender = granted_sender(0, 2);
+    let nameless = Transfer {
+        delivery_id: None,
+        ..first(0)
+    };
+    let whole = Transfer {
+        more: false,
+        ..nameless
+    };
+    let earlier = sender.sent_unnumbered(&whole).unwrap().number(n(1));
+    let begun = sender.sent_unnumbered(&nameless).unwrap();
+    assert_eq!((begun.is_first(), sender.state()), (true, (2, 0)));
+    assert_eq!(begun.number(n(2)).delivery().id(), n(2));
+
+    // Settling the earlier one leaves the one under way outstanding, until it is aborted.
+    sender.release(earlier.delivery().id()).unwrap();
+    assert!(!sender.sent_unnumbered(&abort()).unwrap().is_first());
+    assert_eq!(sender.outstanding(), 0);
+}

@@ -1,6 +1,7 @@
 //! The crate's tests, through its public API.
 
 mod codec;
+mod connection;
 mod deliveries;
 mod deviations;
 mod endpoint;

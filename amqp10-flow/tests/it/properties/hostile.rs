@@ -18,7 +18,7 @@ fn mostly<T>(u: &mut Unstructured, make: fn(u32) -> T) -> Result<Option<T>> {
     Ok(u.ratio(7, 8)?.then_some(value))
 }
 
-fn frame(u: &mut Unstructured) -> Result<P<'static>> {
+pub fn frame(u: &mut Unstructured) -> Result<P<'static>> {
     let handle = Handle(u.ratio(1, 16)?.into());
     let serial = Serial::new(number(u)?);
     Ok(match u.int_in_range(0..=11)? {

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod bytes;
+mod connection;
 mod hostile;
 mod operations;
 mod tracking;
@@ -60,4 +61,14 @@ fn a_refused_frame_changes_nothing() {
 #[test]
 fn observers_agree_with_the_machines() {
     for_seeds(2000, 200, agreement::check);
+}
+
+#[test]
+fn two_connections_follow_the_model() {
+    for_seeds(60, 3000, connection::check);
+}
+
+#[test]
+fn a_connection_survives_any_frames() {
+    for_seeds(60, 3000, |u| connection::check_hostile(u, hostile::frame));
 }

@@ -1,14 +1,16 @@
 //! The deliveries that await settlement (sections 2.6.12 and 2.7.6).
 
-mod tree;
-
 use core::{fmt, hash, iter};
 
-use tree::{Index, Tree};
+use crate::store::forest::{Forest, Leaf, Tree, Walk};
+use crate::store::index::{MOST, size};
+use crate::{
+    Delivery, Disposition, Handle, Outcome, Part, Role, Storage, Untracked, Violation,
+    ViolationKind,
+};
 
-use crate::{Delivery, Disposition, Part, Serial, Storage, Untracked, Violation, ViolationKind};
-
-/// The unsettled deliveries of one direction of a session, over all its links.
+/// The unsettled deliveries of one direction of a session, over all its links. A
+/// [`Connection`](crate::Connection) keeps these itself.
 ///
 /// [`record`](Self::record) each frame that a link has counted, and give [`settle`](Self::settle)
 /// the dispositions about them from both ends. A disposition costs what it releases, however long
@@ -33,30 +35,38 @@ use crate::{Delivery, Disposition, Part, Serial, Storage, Untracked, Violation, 
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
-pub struct Unsettled<S: Storage>(Tree<S>);
+pub struct Unsettled<S: Storage> {
+    forest: Forest<S>,
+    tree: Tree,
+    len: u32,
+}
 
 impl<S: Storage> Unsettled<S> {
     /// No deliveries.
     #[must_use]
     pub const fn new() -> Self {
-        Self(Tree::NEW)
+        Self {
+            forest: Forest::NEW,
+            tree: Tree::EMPTY,
+            len: 0,
+        }
     }
 
     /// How many deliveries are unsettled.
     #[must_use]
     pub const fn outstanding(&self) -> u32 {
-        self.0.len()
+        self.len
     }
 
     /// Whether the storage has no room for another.
     #[must_use]
     pub fn is_full(&self) -> bool {
-        self.0.is_full()
+        self.len >= MOST || size(self.len) >= S::CAPACITY
     }
 
     /// The deliveries, oldest first.
     pub fn iter(&self) -> impl Iterator<Item = Delivery> + '_ {
-        self.from(self.0.oldest())
+        self.along(self.forest.walk_all(&self.tree))
     }
 
     /// The deliveries that a disposition is about, oldest first, whether or not it settles them.
@@ -64,11 +74,8 @@ impl<S: Storage> Unsettled<S> {
         &self,
         disposition: &Disposition<'_>,
     ) -> impl Iterator<Item = Delivery> + use<'_, S> {
-        let runs = span(disposition).map(|span| self.runs(disposition.first, span));
-        runs.into_iter().flatten().flat_map(move |(first, span)| {
-            self.from(self.0.seek(first, span))
-                .take_while(move |delivery| delivery.id.since(first) <= span)
-        })
+        let walk = self.forest.walk(&self.tree, disposition);
+        walk.into_iter().flat_map(|walk| self.along(walk))
     }
 
     /// Follows a transfer frame: an unsettled delivery is added at its first, and goes again if a
@@ -79,11 +86,12 @@ impl<S: Storage> Unsettled<S> {
     #[inline]
     pub fn record(&mut self, part: Part) -> Result<(), Untracked> {
         if part.is_first() && !part.is_settled() {
-            return self.0.push(part.delivery());
+            return self.push(part.delivery());
         }
         // Being settled is not enough: a faulty peer may have reused the id of one that is held.
         if part.releases() {
-            self.remove_range(part.delivery().id, 0, |_| {});
+            let alone = Disposition::settle(Role::Sender, part.delivery().id, Outcome::Released);
+            self.settle(&alone, |_| {}).ok();
         }
         Ok(())
     }
@@ -99,70 +107,61 @@ impl<S: Storage> Unsettled<S> {
         disposition: &Disposition<'_>,
         mut released: impl FnMut(Delivery),
     ) -> Result<(), Violation> {
-        let span = span(disposition).map_err(ViolationKind::ignored)?;
+        let walk = self.forest.walk(&self.tree, disposition);
+        let walk = walk.map_err(ViolationKind::ignored)?;
         if disposition.settled {
-            for (first, span) in self.runs(disposition.first, span) {
-                self.remove_range(first, span, &mut released);
-            }
+            self.remove_along(walk, |delivery| {
+                released(delivery);
+                true
+            });
         }
         Ok(())
     }
 
     /// Gives up the deliveries that `lost` picks, such as those of a link that was closed. It is
     /// asked about each, oldest first.
-    pub fn remove_if(&mut self, mut lost: impl FnMut(Delivery) -> bool) {
-        let mut at = self.0.oldest();
-        while let Some((delivery, next)) = self.0.get(at) {
-            if lost(delivery) {
-                self.0.remove(at);
+    pub fn remove_if(&mut self, lost: impl FnMut(Delivery) -> bool) {
+        self.remove_along(self.forest.walk_all(&self.tree), lost);
+    }
+
+    #[inline]
+    fn push(&mut self, delivery: Delivery) -> Result<(), Untracked> {
+        self.forest.check_order(&self.tree, delivery.id)?;
+        if self.is_full() || !self.forest.grow_to(size(self.len).saturating_add(1)) {
+            return Err(Untracked::StorageFull);
+        }
+        let leaf = Leaf {
+            id: delivery.id,
+            owner: delivery.handle.0,
+            mode: delivery.rcv_settle_mode,
+        };
+        self.forest.push(&mut self.tree, leaf);
+        self.len = self.len.saturating_add(1);
+        Ok(())
+    }
+
+    #[inline]
+    fn remove_along(&mut self, mut walk: Walk, mut goes: impl FnMut(Delivery) -> bool) {
+        while let Some((at, leaf)) = self.forest.next(&self.tree, &mut walk) {
+            if goes(delivery(leaf)) {
+                self.forest.remove(&mut self.tree, at);
+                self.len = self.len.saturating_sub(1);
             }
-            at = next;
         }
     }
 
-    /// Cuts a range at the oldest delivery, so that each piece covers neighbours. Once the ids in
-    /// use reach over 2^31, one range can hold both the newest and the oldest.
-    #[inline]
-    fn runs(&self, first: Serial, span: u32) -> impl Iterator<Item = (Serial, u32)> + use<S> {
-        let oldest = self.0.get(self.0.oldest()).map(|(oldest, _)| oldest.id);
-        let cut = oldest
-            .map(|id| id.since(first))
-            .filter(|&before| before <= span)
-            .unwrap_or(0);
-        let earlier = cut.checked_sub(1).map(|span| (first, span));
-        iter::once((first.plus(cut), span.saturating_sub(cut))).chain(earlier)
-    }
-
-    #[inline]
-    fn remove_range(&mut self, first: Serial, span: u32, mut released: impl FnMut(Delivery)) {
-        let mut at = self.0.seek(first, span);
-        while let Some((delivery, next)) = self
-            .0
-            .get(at)
-            .filter(|(found, _)| found.id.since(first) <= span)
-        {
-            self.0.remove(at);
-            released(delivery);
-            at = next;
-        }
-    }
-
-    fn from(&self, leaf: Index) -> impl Iterator<Item = Delivery> + '_ {
-        iter::successors(self.0.get(leaf), |(_, next)| self.0.get(*next))
-            .map(|(delivery, _)| delivery)
+    fn along(&self, mut walk: Walk) -> impl Iterator<Item = Delivery> + '_ {
+        iter::from_fn(move || self.forest.next(&self.tree, &mut walk))
+            .map(|(_, leaf)| delivery(leaf))
     }
 }
 
-/// How many ids a disposition covers after its first.
 #[inline]
-fn span(disposition: &Disposition<'_>) -> Result<u32, ViolationKind> {
-    let (first, last) = (
-        disposition.first,
-        disposition.last.unwrap_or(disposition.first),
-    );
-    match last.since(first) {
-        span @ 0..=Serial::MAX_DISTANCE => Ok(span),
-        _ => Err(ViolationKind::BackwardRange { first, last }),
+const fn delivery(leaf: Leaf) -> Delivery {
+    Delivery {
+        id: leaf.id,
+        handle: Handle(leaf.owner),
+        rcv_settle_mode: leaf.mode,
     }
 }
 

@@ -1,0 +1,198 @@
+//! Room to send, and reservations of it.
+
+use super::event::{Ended, Event, Value};
+use super::ids::{LinkId, Reservation};
+use super::machine::{Connection, Ledger, LinkState, US};
+use super::router::Answer;
+use crate::store::index::Index;
+use crate::{
+    Blocked, Frame, Misuse, Performative, SendError, Sender, Session, Storage, Transfer,
+    ViolationKind as Kind,
+};
+
+impl<S: Storage, V: Value, Links: Storage, Sessions: Storage> Connection<S, V, Links, Sessions> {
+    /// Whether the link's next transfer frame may be sent, without a reservation.
+    ///
+    /// # Errors
+    /// The first limit that binds: attachment, credit, the session window, then storage.
+    #[inline]
+    pub fn can_send(&self, link: LinkId) -> Result<(), Blocked> {
+        let index = self.router.links.find(link.0).ok_or(Blocked::NotAttached)?;
+        if self.check_windows(index)?.needs_storage() {
+            self.check_storage()?;
+        }
+        Ok(())
+    }
+
+    /// How many more deliveries of one frame each the credit and the session window let through,
+    /// in either role. Reserved credit does not count.
+    #[must_use]
+    pub fn allowance(&self, link: LinkId) -> u32 {
+        if let Some(receiver) = self.receiver(link) {
+            let session = self.session_of(link).and_then(|id| self.session(id));
+            return (receiver.allowance()).min(session.map_or(0, Session::incoming_window));
+        }
+        let end = (self.router.links.find(link.0)).and_then(|link| self.sending_end(link).ok());
+        end.map_or(0, |(session, sender, reserved)| {
+            let frames = session.remote_incoming_window();
+            let credit = sender.allowance().saturating_sub(reserved);
+            credit.min(frames.saturating_sub(sender.is_mid_delivery().into()))
+        })
+    }
+
+    /// Our channel for the link, and its next transfer frame: the first of a new delivery, with
+    /// the next delivery-id and `tag`, or else the next of the delivery under way. Set its
+    /// `payload`, and `more` unless it is the last, and give it to [`sent_frame`](Self::sent_frame).
+    ///
+    /// # Errors
+    /// The link is gone, or is not one on which we send.
+    #[inline]
+    pub fn transfer<'a>(&self, link: LinkId, tag: &'a [u8]) -> Result<(u16, Transfer<'a>), Misuse> {
+        let entry = self.router.link(link).ok_or(Misuse::Gone)?;
+        let Ledger::Sender(sender) = &entry.state.ledger else {
+            return Err(Kind::WrongRole.into());
+        };
+        let channel = self.our_channel(entry.session).ok_or(Misuse::Gone)?;
+        let handle = self
+            .our_handle(link.0.index)
+            .ok_or(Kind::UnattachedHandle)?;
+        let session = self
+            .router
+            .sessions
+            .get(entry.session)
+            .ok_or(Misuse::Gone)?;
+        let transfer = if sender.is_mid_delivery() {
+            Transfer {
+                handle,
+                ..Transfer::default()
+            }
+        } else {
+            Transfer {
+                settled: Some(sender.presettles()),
+                ..Transfer::new(handle, session.state.ledger.next_delivery_id(), tag)
+            }
+        };
+        Ok((channel, transfer))
+    }
+
+    /// Sets aside one credit, and room to track one delivery, for a message that is not ready to
+    /// be written. Nothing is counted as sent and no delivery-id is taken, so one task can reserve
+    /// and another can number and send later, or the reservation can be [given
+    /// back](Self::give_back). A drain is not answered while the link has reservations.
+    ///
+    /// The session window is not reserved, since it counts frames and all links share it. And the
+    /// receiver can take credit back at any time. So a reserved delivery can still be blocked.
+    ///
+    /// A future that is dropped cannot call anything. Keep the reservation in a guard whose `Drop`
+    /// gives it back, or call [`give_back_all`](Self::give_back_all) after a cancellation.
+    ///
+    /// # Errors
+    /// The link is not attached, or it has no credit or storage left to set aside.
+    pub fn reserve(&mut self, link: LinkId) -> Result<Reservation, Blocked> {
+        let index = self.router.links.find(link.0).ok_or(Blocked::NotAttached)?;
+        let (_, sender, reserved) = self.sending_end(index)?;
+        if sender.allowance() <= reserved {
+            return Err(Blocked::LinkCredit);
+        } else if !sender.presettles() {
+            self.check_storage()?;
+        }
+        let round = self.recount(link, |state| state.reserved = reserved.saturating_add(1));
+        let round = round.ok_or(Blocked::NotAttached)?;
+        Ok(Reservation { link, round })
+    }
+
+    /// Frees what a reservation holds. If its link has ended, it holds nothing.
+    pub fn give_back(&mut self, reservation: Reservation) {
+        let Reservation { link, round } = reservation;
+        self.recount(link, |state| {
+            state.reserved = state.reserved.saturating_sub((state.round == round).into());
+        });
+    }
+
+    /// Frees all the link's reservations, including any that were dropped, and makes them void.
+    pub fn give_back_all(&mut self, link: LinkId) {
+        self.recount(link, |state| {
+            (state.reserved, state.round) = (0, state.round.wrapping_add(1));
+        });
+    }
+
+    /// Like [`sent_frame`](Self::sent_frame), for the first frame of the delivery that
+    /// `reservation` was for. To keep the reservation while the session window is shut, ask
+    /// [`Session::can_send`] first.
+    ///
+    /// # Errors
+    /// As for `sent_frame`; or the reservation is void, or the frame does not start a delivery on
+    /// its link. The reservation has been given back, and nothing else changed.
+    pub fn sent_reserved(
+        &mut self,
+        reservation: Reservation,
+        frame: &Frame<'_>,
+        ended: impl FnMut(Ended<V>),
+    ) -> Result<Event, SendError> {
+        let (link, round) = (reservation.link, reservation.round);
+        self.give_back(reservation);
+        if self.router.link(link).map(|entry| entry.state.round) != Some(round) {
+            return Err(Misuse::Gone.into());
+        }
+        match frame {
+            Frame::Performative {
+                channel,
+                performative: Performative::Transfer(transfer),
+            } if self.link(*channel, transfer.handle) == Some(link)
+                && !self.sender(link).is_some_and(Sender::is_mid_delivery) =>
+            {
+                self.sent_frame(frame, ended)
+            }
+            _ => Err(Misuse::NotReserved.into()),
+        }
+    }
+
+    /// Whether credit and the session window let the link's next frame through.
+    #[inline]
+    pub(super) fn check_windows(&self, link: Index) -> Result<&Sender, Blocked> {
+        let (session, sender, reserved) = self.sending_end(link)?;
+        if !sender.is_mid_delivery() && sender.allowance() <= reserved {
+            return Err(Blocked::LinkCredit);
+        }
+        session.can_send().map(|()| sender)
+    }
+
+    #[inline]
+    fn check_storage(&self) -> Result<(), Blocked> {
+        let has_room = self.router.records.has_room(self.set_aside);
+        has_room.then_some(()).ok_or(Blocked::StorageFull)
+    }
+
+    /// The ledgers of a sending link that is open at both ends, and its reservations.
+    #[inline]
+    fn sending_end(&self, link: Index) -> Result<(&Session, &Sender, u32), Blocked> {
+        let entry = self.router.links.get(link).ok_or(Blocked::NotAttached)?;
+        let session = self.router.sessions.get(entry.session);
+        match (
+            session.map(|entry| &entry.state.ledger),
+            &entry.state.ledger,
+        ) {
+            (Some(session), Ledger::Sender(sender))
+                if entry.answer == Answer::Accepted
+                    && session.is_open()
+                    && sender.can_send() != Err(Blocked::NotAttached)
+                    && !self.closed.of(US) =>
+            {
+                Ok((session, sender, entry.state.reserved))
+            }
+            _ => Err(Blocked::NotAttached),
+        }
+    }
+
+    /// Changes a link's reservations, and gives their round.
+    fn recount(&mut self, link: LinkId, change: impl FnOnce(&mut LinkState)) -> Option<u32> {
+        let index = self.router.links.find(link.0)?;
+        let state = self.router.link_state(index)?;
+        let others = self.set_aside.saturating_sub(state.set_aside());
+        change(state);
+        self.set_aside = others.saturating_add(state.set_aside());
+        let round = state.round;
+        self.review_link(index);
+        Some(round)
+    }
+}
