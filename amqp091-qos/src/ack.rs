@@ -27,6 +27,10 @@ impl DeliveryTag {
     pub const fn to_wire(self) -> u64 {
         self.0.get()
     }
+
+    pub(crate) const fn successor(self) -> Self {
+        Self(self.0.saturating_add(1))
+    }
 }
 
 impl fmt::Display for DeliveryTag {

@@ -2,7 +2,7 @@
 
 use crate::LimitScope;
 
-/// Why a consumer may not have a message now. If several limits bind, the narrowest scope is named.
+/// Why a message, or another frame, may not go now. If several limits bind, the narrowest scope is named.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
@@ -24,7 +24,7 @@ pub enum Blocked {
         /// The limit in octets.
         limit: u32,
     },
-    /// The client switched `channel.flow` off. Try again when it switches it on.
+    /// The peer switched `channel.flow` off. Try again when it switches it on.
     #[error("channel.flow is off")]
     Paused,
     /// The consumer has not started, or was cancelled.
@@ -36,6 +36,24 @@ pub enum Blocked {
     /// The window has room, but the machine's storage has none. Try again after a release.
     #[error("the storage for outstanding deliveries is full")]
     StorageFull,
+    /// The publisher's own window is used up. Try again after a confirm.
+    #[error("the window of {limit} unconfirmed publishes is used up")]
+    Unconfirmed {
+        /// The window, in messages.
+        limit: u16,
+    },
+    /// The server sent `connection.blocked`. Try again after `connection.unblocked`.
+    #[error("the server has blocked the connection")]
+    Connection,
+    /// A reply or an acknowledgement must go first. Try again when nothing is due on the channel.
+    #[error("a frame that is due must go first")]
+    ReplyDue,
+    /// The channel's last message lacks some of its content. Try again when that has been sent.
+    #[error("the last message's content must go first")]
+    Content,
+    /// A cancelled consumer is handing this tag to a new one. Try again when the old one has ended.
+    #[error("the consumer tag is changing hands")]
+    TagPending,
 }
 
 /// How many more deliveries the windows let through. [`Self::Unlimited`] is the greatest.

@@ -22,6 +22,7 @@ extern crate std;
 mod ack;
 mod blocked;
 mod caveats;
+mod connection;
 mod delivery;
 mod dialect;
 mod frame;
@@ -44,6 +45,10 @@ pub mod wire;
 pub use ack::{Ack, DeliveryTag, Nack, Recover, Reject};
 pub use blocked::{Allowance, Blocked};
 pub use caveats::Caveats;
+pub use connection::{
+    ChannelView, Client, Connection, Consumer, Due, Ended, Event, Message, MessageKind, Observer,
+    Part, Reservation, Server, Side, Standing, Verdict, role,
+};
 pub use delivery::{AckMode, BodySize, ConsumerId, Delivery, Outcome, Ticket};
 pub use dialect::{Dialect, LimitScope, QueueKind, QueueRules, Support};
 pub use frame::{ContentHeader, Frame, Head, Method, Other};
@@ -52,13 +57,13 @@ pub use method_id::MethodId;
 pub use misuse::{Misuse, SendError};
 pub use prefetch::{Prefetch, PrefetchSize, Qos};
 pub use receiver::{Receiver, Step};
-pub use reply_code::ReplyCode;
+pub use reply_code::{ReplyCode, Scope};
 pub use sender::Sender;
 pub use short_str::{ShortStr, ShortStrError};
 #[cfg(feature = "alloc")]
 pub use storage::Growable;
 pub use storage::{Fixed, Storage};
-pub use violation::{Effect, Feature, Scope, Violation, ViolationKind};
+pub use violation::{Effect, Feature, Violation, ViolationKind};
 pub use window::{ConnectionBudget, Limit};
 
 #[cfg(doctest)]

@@ -1,6 +1,6 @@
 //! What the caller may not do.
 
-use crate::{Blocked, DeliveryTag, Violation};
+use crate::{Blocked, DeliveryTag, MethodId, Violation};
 
 /// The caller asked for something that must not go on the wire. Nothing changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
@@ -23,6 +23,15 @@ pub enum Misuse {
     /// The ticket or the reservation is for the channel with this number.
     #[error("it belongs to channel {0}")]
     OtherChannel(u16),
+    /// Only the peer sends this method.
+    #[error("{0} is the peer's to send")]
+    WrongSide(MethodId),
+    /// This reply is not the next one that the channel owes.
+    #[error("{0} is not due")]
+    NotDue(MethodId),
+    /// The channel is not in confirm mode, so nothing would release its publishes.
+    #[error("the channel is not in confirm mode")]
+    NoConfirms,
 }
 
 /// Why a delivery was not counted as sent. Nothing changed.
@@ -36,4 +45,10 @@ pub enum SendError {
     /// It may not go like this.
     #[error(transparent)]
     Misuse(#[from] Misuse),
+}
+
+impl From<Violation> for SendError {
+    fn from(violation: Violation) -> Self {
+        Self::Misuse(violation.into())
+    }
 }

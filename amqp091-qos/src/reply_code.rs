@@ -1,4 +1,4 @@
-//! The codes that a close carries.
+//! What a close takes down, and the code that it carries.
 
 use core::fmt;
 
@@ -78,4 +78,17 @@ impl fmt::Display for ReplyCode {
             None => self.0.fmt(f),
         }
     }
+}
+
+/// What a close takes down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+pub enum Scope {
+    /// `channel.close`.
+    Channel,
+    /// `connection.close`.
+    Connection,
 }

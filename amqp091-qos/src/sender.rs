@@ -106,11 +106,7 @@ impl<S: Storage, C: Storage> Sender<S, C> {
     /// The tag after the last one sent.
     #[must_use]
     pub fn next_tag(&self) -> DeliveryTag {
-        let next = self
-            .ledger
-            .last_tag
-            .and_then(|last| DeliveryTag::from_wire(last.to_wire().saturating_add(1)));
-        next.unwrap_or(DeliveryTag::FIRST)
+        self.ledger.next_tag()
     }
 
     /// `basic.deliver` went out. Tags must rise.
@@ -121,7 +117,9 @@ impl<S: Storage, C: Storage> Sender<S, C> {
         size: BodySize,
     ) -> Result<(), SendError> {
         self.ledger.windows().admit(consumer, size)?;
-        self.ledger.deliver(consumer, tag).map_err(send_error)?;
+        self.ledger
+            .deliver(consumer, tag, false)
+            .map_err(send_error)?;
         self.ledger.weigh(size);
         Ok(())
     }

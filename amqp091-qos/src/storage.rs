@@ -52,9 +52,14 @@ impl<T: Slot> Slots<T> for alloc::vec::Vec<T> {
 
     fn grow_to(&mut self, len: usize) -> bool {
         let missing = len.saturating_sub(self.len());
-        let room = self.try_reserve(missing).is_ok();
+        // Most channels have one consumer and most connections one channel, so start with just that.
+        let room = if self.is_empty() {
+            self.try_reserve_exact(missing).is_ok()
+        } else {
+            self.try_reserve(missing).is_ok()
+        };
         if room {
-            self.extend(core::iter::repeat_n(T::VACANT, missing));
+            self.extend((0..missing).map(|_| T::VACANT));
         }
         room
     }
@@ -67,7 +72,7 @@ mod sealed {
         type Slots<T: Slot>: Slots<T>;
     }
 
-    pub trait Slot: Copy + Debug + Eq + Hash + Send + Sync {
+    pub trait Slot: Clone + Debug + Eq + Hash + Send + Sync {
         const VACANT: Self;
     }
 

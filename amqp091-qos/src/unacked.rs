@@ -1,10 +1,30 @@
-//! The outstanding deliveries of a channel, in tag order.
+//! The messages of a channel that await acknowledgement, in tag order.
 //!
-//! Tags only rise, so appending keeps an array sorted and a binary search finds any tag. A release
-//! leaves a hole. Each slot of the storage holds two entries, so when the end is reached at least
-//! half are holes, and closing them up is paid for by the appends that it makes room for.
-//! A rollback sends the cursors back, so a run of holes remembers its end and is walked only once.
+//! Tags only rise, so appending keeps an array sorted, and a binary search finds any tag. A release
+//! leaves a hole, so that nothing moves. Each slot of the storage holds two entries: when the end
+//! of the array is reached, at least half of it is holes, and closing them up is paid for by the
+//! appends that it makes room for.
+//!
+//! ```text
+//! tag     3      4      5          6      7          8         9     10
+//! state   hole   held   finished   hole   finished   working   due   working
+//!                ^      ^                 ^          ^         ^             ^
+//!                first  first_open        finished   first_working           end
+//!                                                              first_due
+//! ```
+//!
+//! Here one multiple ack of 7 is due, and then a single frame for 9, which does not wait for 8.
+//! These hold between calls:
+//!
+//! - `first <= first_open <= first_working <= end`. Each is at the first entry that is not a hole,
+//!   that an ack may name, and that a multiple ack must not cover. Only a rollback or a compaction
+//!   moves one back, so a run of holes remembers its end and is walked only once.
+//! - `held` lists the held entries, through `link`.
+//! - `finished` is a stack of the finished entries before `first_working`, and `first_due` a queue of
+//!   the due ones, both through `next`. An entry is in at most one. One that has changed its state
+//!   is dropped only when it comes to the front, and the front is always live.
 
+use crate::delivery::Settlement;
 use crate::storage::{Slot, Slots};
 use crate::window::Usage;
 use crate::{ConsumerId, Delivery, DeliveryTag, Outcome, Storage};
@@ -20,11 +40,31 @@ const MAX_LEN: u32 = 1 << 30;
 enum State {
     /// The application is still at it.
     Working,
-    /// The application is done, and no ack has gone out.
+    /// The application is done, and a multiple ack may cover it.
     Finished,
+    // The application is done, and it awaits a frame of its own. As `Due(Outcome)` these would make
+    // an entry a third larger.
+    DueAcked,
+    DueRequeued,
+    DueDiscarded,
     /// Settled in a transaction that has not ended.
     Held(Outcome),
     Hole,
+}
+
+impl State {
+    const fn due(self) -> Option<Outcome> {
+        match self {
+            Self::DueAcked => Some(Outcome::Acked),
+            Self::DueRequeued => Some(Outcome::Requeued),
+            Self::DueDiscarded => Some(Outcome::Discarded),
+            _ => None,
+        }
+    }
+
+    const fn is_unsent(self) -> bool {
+        !matches!(self, Self::Working | Self::Held(_) | Self::Hole)
+    }
 }
 
 /// Whose windows count a delivery.
@@ -49,8 +89,8 @@ pub(crate) struct Entry {
     /// In a held entry, the one that was held before it. In a hole, a later place with only holes
     /// between.
     link: Index,
-    /// The finished entry before this one.
-    next_finished: Index,
+    /// The finished entry before this one, or the due entry after it.
+    next: Index,
 }
 
 impl Entry {
@@ -63,7 +103,7 @@ impl Entry {
             charge,
             state: State::Working,
             link: NIL,
-            next_finished: NIL,
+            next: NIL,
         }
     }
 
@@ -83,7 +123,7 @@ impl Entry {
     /// Whether an ack may still name it.
     #[inline]
     fn is_open(&self) -> bool {
-        matches!(self.state, State::Working | State::Finished)
+        !matches!(self.state, State::Held(_) | State::Hole)
     }
 }
 
@@ -109,6 +149,10 @@ pub(crate) struct Unacked<S: Storage> {
     held: Index,
     /// The list of finished entries before `first_working`, highest first.
     finished: Index,
+    first_due: Index,
+    last_due: Index,
+    /// How many entries are finished or due.
+    unsent: u32,
 }
 
 #[inline]
@@ -127,6 +171,9 @@ impl<S: Storage> Unacked<S> {
             first_working: 0,
             held: NIL,
             finished: NIL,
+            first_due: NIL,
+            last_due: NIL,
+            unsent: 0,
         }
     }
 
@@ -135,7 +182,65 @@ impl<S: Storage> Unacked<S> {
     }
 
     pub(crate) fn is_full(&self) -> bool {
-        widen(self.len) >= S::CAPACITY || self.len >= MAX_LEN
+        !self.has_room_beside(0)
+    }
+
+    pub(crate) fn has_room_beside(&self, reserved: u32) -> bool {
+        let taken = self.len.saturating_add(reserved);
+        widen(taken) < S::CAPACITY && taken < MAX_LEN
+    }
+
+    pub(crate) const fn unsent(&self) -> u32 {
+        self.unsent
+    }
+
+    pub(crate) const fn has_due(&self) -> bool {
+        self.finished != NIL || self.first_due != NIL
+    }
+
+    /// The acknowledgement to send next.
+    pub(crate) fn due(&self) -> Option<Settlement> {
+        let run = self.get(self.finished);
+        let entry = run.or_else(|| self.get(self.first_due))?;
+        Some(Settlement {
+            tag: Some(entry.tag),
+            multiple: run.is_some() && self.finished != self.first_open,
+            outcome: entry.state.due().unwrap_or(Outcome::Acked),
+        })
+    }
+
+    /// Makes an acknowledgement due. With `in_runs`, the oldest unfinished entry joins the run that
+    /// one multiple ack covers. False if the tag is not unfinished work.
+    #[must_use]
+    pub(crate) fn schedule(&mut self, tag: DeliveryTag, outcome: Outcome, in_runs: bool) -> bool {
+        let is_working = |&Open(index): &Open| self.state(index) == Some(State::Working);
+        let Some(Open(index)) = self.find_open(tag).filter(is_working) else {
+            return false;
+        };
+        let state = match outcome {
+            Outcome::Acked if in_runs && index == self.first_working => State::Finished,
+            Outcome::Acked => State::DueAcked,
+            Outcome::Requeued => State::DueRequeued,
+            Outcome::Discarded => State::DueDiscarded,
+        };
+        if state != State::Finished {
+            self.link_due(index);
+        }
+        self.set_state(index, state);
+        true
+    }
+
+    /// The oldest entry that `settlement` covers, and that an ack may still name.
+    #[inline]
+    pub(crate) fn next_covered(&self, settlement: Settlement) -> Option<Open> {
+        if !settlement.multiple {
+            return self.find_open(settlement.tag?);
+        }
+        let (open, oldest) = self.first_open()?;
+        settlement
+            .tag
+            .is_none_or(|tag| oldest <= tag)
+            .then_some(open)
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Entry> {
@@ -251,6 +356,14 @@ impl<S: Storage> Unacked<S> {
 
     /// Turns every held entry back into unfinished work.
     pub(crate) fn roll_back(&mut self) {
+        // What was due and then held may be settled again, so it must first leave the queue.
+        let mut index = core::mem::replace(&mut self.first_due, NIL);
+        while let Some(&Entry { state, next, .. }) = self.get(index) {
+            if state.due().is_some() {
+                self.link_due(index);
+            }
+            index = next;
+        }
         let mut index = core::mem::replace(&mut self.held, NIL);
         while let Some(entry) = self.get_mut(index) {
             entry.state = State::Working;
@@ -289,9 +402,27 @@ impl<S: Storage> Unacked<S> {
         }
     }
 
+    fn link_due(&mut self, index: Index) {
+        let last = core::mem::replace(&mut self.last_due, index);
+        if self.first_due == NIL {
+            self.first_due = index;
+        } else if let Some(entry) = self.get_mut(last) {
+            entry.next = index;
+        }
+        if let Some(entry) = self.get_mut(index) {
+            entry.next = NIL;
+        }
+    }
+
+    fn state(&self, index: Index) -> Option<State> {
+        self.get(index).map(|entry| entry.state)
+    }
+
     fn set_state(&mut self, index: Index, state: State) {
         if let Some(entry) = self.get_mut(index) {
-            entry.state = state;
+            let old = core::mem::replace(&mut entry.state, state);
+            let unsent = self.unsent.saturating_add(state.is_unsent().into());
+            self.unsent = unsent.saturating_sub(old.is_unsent().into());
         }
         self.advance();
     }
@@ -310,6 +441,12 @@ impl<S: Storage> Unacked<S> {
 
     /// Moves the cursors past entries that have changed.
     fn advance(&mut self) {
+        if self.len == 0 {
+            // The usual case for a consumer that keeps up, and it keeps the array's start warm.
+            (self.end, self.first, self.first_open, self.first_working) = (0, 0, 0, 0);
+            (self.finished, self.first_due) = (NIL, NIL);
+            return;
+        }
         self.first = self.skip_holes(self.first);
         self.first_open = self.skip_holes(self.first_open.max(self.first));
         while self
@@ -322,19 +459,25 @@ impl<S: Storage> Unacked<S> {
             if entry.state == State::Finished && self.finished < self.first_working {
                 break;
             }
-            self.finished = entry.next_finished;
+            self.finished = entry.next;
+        }
+        while let Some(entry) = self
+            .get(self.first_due)
+            .filter(|it| it.state.due().is_none())
+        {
+            self.first_due = entry.next;
         }
         loop {
             self.first_working = self.skip_holes(self.first_working.max(self.first_open));
             let (index, finished) = (self.first_working, self.finished);
             let Some(entry) = self
                 .get_mut(index)
-                .filter(|entry| entry.state != State::Working)
+                .filter(|entry| matches!(entry.state, State::Finished | State::Held(_)))
             else {
                 break;
             };
             if entry.state == State::Finished {
-                entry.next_finished = finished;
+                entry.next = finished;
                 self.finished = index;
             }
             self.first_working = index.saturating_add(1);
@@ -344,7 +487,7 @@ impl<S: Storage> Unacked<S> {
     /// Closes up the holes, then rebuilds the cursors and the lists.
     fn compact(&mut self) {
         let mut end = 0;
-        self.held = NIL;
+        (self.held, self.first_due) = (NIL, NIL);
         for index in self.first..self.end {
             let Some(&entry) = self.get(index).filter(|entry| entry.state != State::Hole) else {
                 continue;
@@ -354,6 +497,8 @@ impl<S: Storage> Unacked<S> {
             }
             if !entry.is_open() {
                 self.link_held(end);
+            } else if entry.state.due().is_some() {
+                self.link_due(end);
             }
             end = end.saturating_add(1);
         }

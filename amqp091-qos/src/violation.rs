@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use crate::{ConsumerId, DeliveryTag, LimitScope, ReplyCode, Support};
+use crate::{ConsumerId, DeliveryTag, LimitScope, ReplyCode, Scope, Support};
 
 /// A broken rule. Whether to close is the caller's choice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
@@ -128,19 +128,6 @@ pub enum Feature {
     NoAck,
     /// `basic.get`, on this kind of queue.
     Get,
-}
-
-/// What a close takes down.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
-pub enum Scope {
-    /// `channel.close`.
-    Channel,
-    /// `connection.close`.
-    Connection,
 }
 
 /// What the offending frame did to the machine.

@@ -135,6 +135,11 @@ impl Window {
         }
     }
 
+    /// Whether not one more octet may go.
+    pub(crate) fn is_full(&self) -> bool {
+        self.admit(LimitScope::Channel, BodySize(1)).is_err()
+    }
+
     /// `basic.qos` prefetch-count: the server may send less, never more.
     #[inline]
     pub(crate) fn overrun(&self, scope: LimitScope) -> Option<ViolationKind> {

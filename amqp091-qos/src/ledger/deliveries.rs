@@ -3,7 +3,7 @@
 use super::{Ledger, Reach, Transactions};
 use crate::delivery::Settlement;
 use crate::unacked::{Charge, Entry, Open};
-use crate::window::Usage;
+use crate::window::{Usage, Window};
 use crate::{
     AckMode, BodySize, ConsumerId, Delivery, DeliveryTag, Feature, Outcome, Recover, Storage,
     Violation, ViolationKind,
@@ -11,10 +11,20 @@ use crate::{
 
 impl<S: Storage, C: Storage> Ledger<S, C> {
     /// Counts a delivery, whether or not the windows allow it. Its size follows.
-    pub(crate) fn deliver(&mut self, id: ConsumerId, tag: DeliveryTag) -> Result<(), Violation> {
+    ///
+    /// One that is `void` takes no shared place, since the broker may give that to another channel
+    /// before it says so on this one.
+    pub(crate) fn deliver(
+        &mut self,
+        id: ConsumerId,
+        tag: DeliveryTag,
+        void: bool,
+    ) -> Result<(), Violation> {
         let (mode, charge) = match self.consumer(id) {
             None => (AckMode::Manual, Charge::Stray),
-            Some(consumer) if consumer.reach == Reach::Reached => (consumer.mode, Charge::Shared),
+            Some(consumer) if consumer.reach == Reach::Reached && !void => {
+                (consumer.mode, Charge::Shared)
+            }
             Some(consumer) => (consumer.mode, Charge::Consumer),
         };
         self.record(Entry::new(tag, id, charge), mode)
@@ -61,19 +71,30 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
 
     /// Changes the usage of each window that counts `entry`.
     fn book(&mut self, entry: &Entry, more: Usage, less: Usage) {
-        let change = |used: Usage| used.plus(more).minus(less);
-        if matches!(entry.charge, Charge::Get | Charge::Stray) {
-            return;
+        if matches!(entry.charge, Charge::Consumer | Charge::Shared) {
+            let owner = self.slot_mut(entry.consumer);
+            let owns = owner.is_some_and(|consumer| consumer.since < Some(entry.tag));
+            let shared = entry.charge == Charge::Shared;
+            self.charge(owns.then_some(entry.consumer), shared, more, less);
         }
-        if let Some(consumer) = self
-            .slot_mut(entry.consumer)
-            .filter(|consumer| consumer.since < Some(entry.tag))
-        {
-            consumer.window.used = change(consumer.window.used);
+    }
+
+    /// Changes the usage of a consumer's own window, and with `shared` the wider ones'.
+    #[inline]
+    pub(crate) fn charge(
+        &mut self,
+        own: Option<ConsumerId>,
+        shared: bool,
+        more: Usage,
+        less: Usage,
+    ) {
+        let change = |window: &mut Window| window.used = window.used.plus(more).minus(less);
+        if let Some(consumer) = own.and_then(|id| self.slot_mut(id)) {
+            change(&mut consumer.window);
         }
-        if entry.charge == Charge::Shared {
-            self.channel.used = change(self.channel.used);
-            self.connection.window.used = change(self.connection.window.used);
+        if shared {
+            change(&mut self.channel);
+            change(&mut self.connection.window);
         }
     }
 
@@ -93,23 +114,16 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
         settlement: Settlement,
         mut released: impl FnMut(Delivery, Outcome),
     ) -> Result<(), Violation> {
-        let Settlement {
-            tag,
-            multiple,
-            outcome,
-        } = settlement;
-        let named = match tag {
-            Some(tag) => self.find(tag)?,
-            None if multiple => None,
+        match settlement.tag {
+            Some(tag) => _ = self.find(tag)?,
+            None if settlement.multiple => {}
             None => return Err(Violation::new(ViolationKind::ZeroTag)),
-        };
-        if multiple {
-            let covered = |&(_, oldest): &(Open, DeliveryTag)| tag.is_none_or(|tag| oldest <= tag);
-            while let Some((open, _)) = self.unacked.first_open().filter(covered) {
-                self.settle_one(open, outcome, &mut released);
+        }
+        while let Some(open) = self.unacked.next_covered(settlement) {
+            self.settle_one(open, settlement.outcome, &mut released);
+            if !settlement.multiple {
+                break;
             }
-        } else if let Some(open) = named {
-            self.settle_one(open, outcome, &mut released);
         }
         Ok(())
     }
@@ -202,6 +216,8 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
     pub(crate) fn close(&mut self, released: impl FnMut(Delivery, Outcome)) {
         self.unacked.roll_back();
         self.requeue_open(u32::MAX, released);
+        // What is still counted was only reserved.
+        self.charge(None, true, Usage::NONE, self.channel.used);
         self.connection
             .abandon(core::mem::take(&mut self.unconfirmed_on_connection));
         self.closed = true;

@@ -134,6 +134,23 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
         self.dialect.rules(queue).get.check(Feature::Get, true)
     }
 
+    /// What the next consumer asks for. In mid-stream, a limit that we did not see may have been set.
+    fn next_limit(&self) -> Option<Limit> {
+        let default = (!self.mid_stream).then_some(Limit::messages(self.dialect.default_prefetch));
+        self.consumer_limit.or(default)
+    }
+
+    pub(crate) fn check_consume(&self, mode: AckMode, queue: QueueKind) -> Result<(), Violation> {
+        let rules = self.dialect.rules(queue);
+        let unlimited = (self.next_limit()).is_some_and(|asked| asked.count == Prefetch::Unlimited);
+        // The order is RabbitMQ's, and decides the code.
+        rules
+            .unlimited
+            .check(Feature::UnlimitedConsumer, unlimited)?;
+        rules.no_ack.check(Feature::NoAck, mode == AckMode::NoAck)?;
+        (rules.channel_limit).check(Feature::ChannelLimit, self.channel.limit != Limit::NONE)
+    }
+
     pub(crate) fn consume(
         &mut self,
         id: ConsumerId,
@@ -146,20 +163,10 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
         {
             return Err(Violation::new(ViolationKind::ConsumerInUse(id)));
         }
-        // In mid-stream, a limit that we did not see may have been set.
-        let default = (!self.mid_stream).then_some(Limit::messages(self.dialect.default_prefetch));
-        let asked = self.consumer_limit.or(default);
-        let (rules, no_ack) = (self.dialect.rules(queue), mode == AckMode::NoAck);
+        self.check_consume(mode, queue)?;
+        let (asked, rules) = (self.next_limit(), self.dialect.rules(queue));
+        let no_ack = mode == AckMode::NoAck;
         let unlimited = asked.is_some_and(|asked| asked.count == Prefetch::Unlimited);
-        // The order is RabbitMQ's, and decides the code.
-        rules
-            .unlimited
-            .check(Feature::UnlimitedConsumer, unlimited)?;
-        rules.no_ack.check(Feature::NoAck, no_ack)?;
-        rules
-            .channel_limit
-            .check(Feature::ChannelLimit, self.channel.limit != Limit::NONE)?;
-
         let set = [
             self.consumer_limit.unwrap_or(Limit::NONE),
             self.channel.limit,

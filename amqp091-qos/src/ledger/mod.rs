@@ -222,6 +222,23 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
         self.set_phase(id, Phase::Idle);
     }
 
+    pub(crate) fn next_tag(&self) -> DeliveryTag {
+        (self.last_tag).map_or(DeliveryTag::FIRST, DeliveryTag::successor)
+    }
+
+    /// A consumer of unknown mode that holds more than any prefetch allows is taken for no-ack.
+    /// Otherwise its deliveries would pile up for ever.
+    pub(crate) fn presume_no_ack(&mut self, id: ConsumerId) {
+        let unknown = self
+            .consumer(id)
+            .is_some_and(|it| it.start == Start::Unseen);
+        if unknown && self.outstanding_for(id) > u16::MAX.into() {
+            self.cancel(id);
+            // The place exists, and no queue of unknown kind refuses.
+            _ = self.consume(id, AckMode::NoAck, QueueKind::Unknown);
+        }
+    }
+
     pub(crate) fn phase(&self, id: ConsumerId) -> Phase {
         self.consumer(id)
             .map_or(Phase::Idle, |consumer| consumer.phase)

@@ -29,7 +29,8 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
         if self.ledger.mid_stream && self.ledger.consumer(consumer).is_none() {
             self.ledger.adopt(consumer, tag)?;
         }
-        self.ledger.deliver(consumer, tag)?;
+        let void = self.is_recovering() && self.recovery == Recovery::Voiding;
+        self.ledger.deliver(consumer, tag, void)?;
         match self.ledger.phase(consumer) {
             Phase::Idle => return Err(Violation::new(ViolationKind::NotConsuming(consumer))),
             Phase::Suspended => self.ledger.resume(consumer),

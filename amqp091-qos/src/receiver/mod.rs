@@ -50,7 +50,7 @@ use crate::{
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Receiver<S: Storage, C: Storage = Fixed<1>> {
-    ledger: Ledger<S, C>,
+    pub(crate) ledger: Ledger<S, C>,
     last_qos: Option<Qos>,
     unconfirmed_qos: u32,
     unconfirmed_recovers: u32,
@@ -60,9 +60,9 @@ pub struct Receiver<S: Storage, C: Storage = Fixed<1>> {
     /// A delivery may have crossed a method that settles everything, so the counts may be too high.
     may_overcount: bool,
     /// How many channels came before this one.
-    generation: u32,
+    pub(crate) generation: u32,
     /// The channel's number, or 0 if it was not given.
-    channel: u16,
+    pub(crate) channel: u16,
 }
 
 impl<S: Storage, C: Storage> Receiver<S, C> {
@@ -333,7 +333,22 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
         self.ledger.close(released);
     }
 
-    fn settle(
+    pub(crate) const fn is_recovering(&self) -> bool {
+        self.unconfirmed_recovers > 0
+    }
+
+    /// Methods have gone unseen, so this goes on as in mid-stream.
+    pub(crate) fn forget(&mut self, keep_limits: bool) {
+        self.ledger.forget(keep_limits);
+        (
+            self.last_qos,
+            self.unconfirmed_qos,
+            self.unconfirmed_recovers,
+        ) = (None, 0, 0);
+        (self.pause_asked, self.may_overcount) = (false, false);
+    }
+
+    pub(crate) fn settle(
         &mut self,
         settlement: Settlement,
         released: impl FnMut(Delivery, Outcome),

@@ -2,7 +2,10 @@
 
 use super::Receiver;
 use crate::ledger::{Consumer, Reach, Transactions};
-use crate::{AckMode, ConsumerId, Dialect, Flow, Limit, LimitScope, Qos, QueueKind, Storage};
+use crate::{
+    AckMode, ConnectionBudget, ConsumerId, Dialect, Flow, Limit, LimitScope, Qos, QueueKind,
+    Storage,
+};
 
 /// A method to send on a new channel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,8 +35,12 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     /// The methods that give a new channel this one's limits and running consumers, in the order to
     /// send them. It still works after a close.
     pub fn rebuild(&self) -> impl Iterator<Item = Step> {
+        self.rebuild_within(&self.ledger.connection)
+    }
+
+    pub(crate) fn rebuild_within(&self, budget: &ConnectionBudget) -> impl Iterator<Item = Step> {
         let ledger = &self.ledger;
-        let connection = Some(ledger.connection.window.limit).filter(|&limit| limit != Limit::NONE);
+        let connection = Some(budget.window.limit).filter(|&limit| limit != Limit::NONE);
         let opening = [
             (ledger.transactions == Transactions::On).then_some(Step::TxSelect),
             self.pause_asked

@@ -17,6 +17,8 @@ pub struct DeclaredQueue<'a> {
     /// From `x-queue-type`. Unknown without it, as the broker's default can be any kind, and in a
     /// passive declaration, whose arguments the broker ignores.
     pub kind: QueueKind,
+    /// From `x-single-active-consumer`: only one of its consumers gets messages at a time.
+    pub single_active_consumer: bool,
 }
 
 impl<'a> Other<'a> {
@@ -96,6 +98,12 @@ impl<'a> Other<'a> {
             Some(FieldValue::LongStr(b"stream")) => QueueKind::Stream,
             _ => QueueKind::Unknown,
         };
-        Ok(Some(DeclaredQueue { queue, kind }))
+        // An entry that cannot be read after the kind does not take the kind with it.
+        let single = arguments.get("x-single-active-consumer");
+        Ok(Some(DeclaredQueue {
+            queue,
+            kind,
+            single_active_consumer: !passive && single == Ok(Some(FieldValue::Bool(true))),
+        }))
     }
 }

@@ -1,6 +1,7 @@
 //! The crate's tests, through its public API.
 
 mod codec;
+mod connection;
 mod field_reports;
 mod machines;
 mod observed;

@@ -103,7 +103,7 @@ fn sizes() {
             size_of::<Receiver<Fixed<0>>>(),
             size_of::<ConnectionBudget>()
         ],
-        [328, 360, 40]
+        [336, 368, 40]
     );
     let base = size_of::<Sender<Fixed<1>>>();
     assert_eq!(

@@ -1,6 +1,7 @@
 //! Runs the fuzz targets' properties on seeded input.
 
 mod bytes;
+mod connection;
 mod operations;
 mod values;
 
@@ -42,4 +43,9 @@ fn values_round_trip() {
 #[test]
 fn both_roles_follow_the_model() {
     for_seeds(250, 3000, operations::check);
+}
+
+#[test]
+fn a_client_and_a_server_follow_the_model() {
+    for_seeds(100, 3000, connection::check);
 }

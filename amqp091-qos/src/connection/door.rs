@@ -1,0 +1,283 @@
+//! The calls that a client and a server share.
+
+use super::channel::{Channel, Passage};
+use super::event::{Ended, Event, Verdict};
+use super::map::Place;
+use super::name::Name;
+use super::replies::Reply;
+use super::role::Role;
+use super::router::Connection;
+use super::view::ChannelView;
+use crate::ledger::Transactions;
+use crate::window::Usage;
+use crate::{
+    Blocked, BodySize, ConsumerId, DeliveryTag, Dialect, Frame, Head, Method, Misuse, Outcome,
+    QueueKind, SendError, Storage, Ticket, Violation, ViolationKind,
+};
+
+/// A frame that was due, and has been counted as sent. Write it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[must_use = "the machine has counted this frame as sent"]
+pub struct Due {
+    channel: u16,
+    /// The method, with any consumer tag left empty.
+    method: Method<'static>,
+    tag: Option<Name>,
+}
+
+impl Due {
+    /// The frame, ready to encode.
+    #[inline]
+    #[must_use]
+    pub fn frame(&self) -> Frame<'_> {
+        let mut method = self.method;
+        if let (Method::ConsumeOk { consumer_tag } | Method::CancelOk { consumer_tag }, Some(tag)) =
+            (&mut method, &self.tag)
+        {
+            *consumer_tag = tag.get();
+        }
+        method.on_channel(self.channel)
+    }
+}
+
+/// A place in a window, held for a message that is not yet ready to go.
+///
+/// Spend it with [`Connection::sent_reserved`], or return it with [`Connection::give_back`]. One that
+/// is merely dropped keeps its place until its channel closes, so a future that may be cancelled
+/// must hold it in a guard whose `Drop` gives it back.
+#[derive(Debug, PartialEq, Eq, Hash)]
+#[must_use = "it holds a place in the window until it is spent or given back"]
+pub struct Reservation {
+    pub(super) channel: u16,
+    pub(super) generation: u32,
+    /// It holds a place in the storage, and is not just for a no-ack consumer.
+    pub(super) stored: bool,
+    pub(super) claim: Option<Claim>,
+}
+
+/// A delivery's share of the prefetch windows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Claim {
+    pub(super) consumer: ConsumerId,
+    pub(super) serial: u32,
+    /// The channel's and the connection's windows count it too.
+    pub(super) shared: bool,
+    pub(super) octets: u32,
+}
+
+impl<R: Role, S: Storage, C: Storage, H: Storage> Connection<R, S, C, H> {
+    /// A connection with no channels, whose server has this dialect.
+    #[must_use]
+    pub const fn new(dialect: Dialect) -> Self {
+        Self::start(dialect)
+    }
+
+    /// Sets the dialect of the channels that open from here on, as when `connection.start` has told.
+    pub const fn set_dialect(&mut self, dialect: Dialect) {
+        self.dialect = dialect;
+    }
+
+    /// Whether one acknowledgement may cover a run of messages, as it does unless you say not.
+    pub const fn set_multiple_acks(&mut self, multiple: bool) {
+        self.multiple_acks = multiple;
+    }
+
+    /// Takes any frame from the peer: a [`Frame`], or the [`Head`] of one whose body you stream.
+    /// `ended` hears of each delivery, publish and consumer that it ends.
+    ///
+    /// A fault is the peer's, and whether to close is your choice. A delivery beyond the window is
+    /// counted and has its ticket, if the storage has a place to spare.
+    #[inline]
+    pub fn on_frame<'a>(
+        &mut self,
+        frame: impl Into<Head<'a>>,
+        mut ended: impl FnMut(Ended),
+    ) -> Verdict {
+        let mut passage = Passage::new(&mut ended);
+        passage.queue = QueueKind::Classic;
+        self.judge(R::SIDE.peer(), &frame.into(), passage)
+    }
+
+    /// Counts any frame of yours as sent. Call this first, and write the frame if it succeeds. Put
+    /// it in your output buffer before any `await`, so that a cancelled future cannot part the two.
+    ///
+    /// # Errors
+    ///
+    /// [`Blocked`] if the frame may go later, and [`Misuse`] if it must not. Nothing has changed.
+    #[inline]
+    pub fn sent_frame<'a>(
+        &mut self,
+        frame: impl Into<Head<'a>>,
+        mut ended: impl FnMut(Ended),
+    ) -> Result<Event, SendError> {
+        self.route(R::SIDE, &frame.into(), &mut Passage::new(&mut ended))
+    }
+
+    /// The next frame that flow control owes: an acknowledgement, a confirm, or the reply to a
+    /// method that this layer interprets. Channels take turns. Changes nothing.
+    #[inline]
+    #[must_use]
+    pub fn frame_due(&self) -> Option<Frame<'_>> {
+        if self.closed {
+            let owed = *self.closing.of(R::SIDE.peer());
+            return owed.then_some(Method::ConnectionCloseOk.on_channel(0));
+        }
+        let channel = self.channels.get(self.channels.index.front()?)?;
+        Some(channel.due(R::SIDE)?.on_channel(channel.number()))
+    }
+
+    /// The same for one channel, out of turn.
+    #[must_use]
+    pub fn frame_due_on(&self, channel: u16) -> Option<Frame<'_>> {
+        let method = self.get(channel).filter(|_| !self.closed)?.due(R::SIDE)?;
+        Some(method.on_channel(channel))
+    }
+
+    /// Takes [`Self::frame_due`] and reports it to [`Self::sent_frame`].
+    #[inline]
+    pub fn take_due(&mut self, ended: impl FnMut(Ended)) -> Option<Due> {
+        let Frame::Method { channel, method } = self.frame_due()? else {
+            return None;
+        };
+        let (method, tag) = match method {
+            Method::Ack(ack) => (Method::Ack(ack), None),
+            Method::Nack(nack) => (Method::Nack(nack), None),
+            Method::Reject(reject) => (Method::Reject(reject), None),
+            other => detach(&other)?,
+        };
+        let due = Due {
+            channel,
+            method,
+            tag,
+        };
+        self.sent_frame(due.frame(), ended).ok()?;
+        Some(due)
+    }
+
+    /// The work on a message is done, so its acknowledgement falls due. Messages may be settled in
+    /// any order, and none waits for another. Each keeps its place in the window until that frame is
+    /// sent. For a server, any outcome but `Acked` is a `basic.nack`.
+    ///
+    /// # Errors
+    ///
+    /// [`Misuse::OldChannel`] if the message's channel has closed, in which case the message will
+    /// come again. [`ViolationKind::UnknownTag`] if it has been settled or recovered.
+    #[inline]
+    pub fn settle(&mut self, ticket: Ticket, outcome: Outcome) -> Result<(), Misuse> {
+        let multiple_acks = self.multiple_acks;
+        let (place, channel) = (self.current(ticket.channel, ticket.generation))
+            .ok_or(Misuse::OldChannel(ticket.tag))?;
+        // A rollback can put unfinished work in front of finished work, which would then wait.
+        let transactional = channel.receiver.ledger.transactions == Transactions::On;
+        let in_runs = multiple_acks && !channel.has_gap && !transactional;
+        if !(channel.received_mut(R::SIDE)).schedule(ticket.tag, outcome, in_runs) {
+            return Err(Violation::new(ViolationKind::UnknownTag(ticket.tag)).into());
+        }
+        self.schedule(place);
+        Ok(())
+    }
+
+    /// The ticket of a message that you have received and not yet acknowledged.
+    #[must_use]
+    pub fn ticket(&self, channel: u16, tag: DeliveryTag) -> Option<Ticket> {
+        let channel = self.get(channel)?;
+        let open = channel.received(R::SIDE).find_open(tag);
+        open.map(|_| channel.receiver.issue(tag))
+    }
+
+    /// Frees a reserved place. After its channel has closed there is nothing to free.
+    pub fn give_back(&mut self, reservation: Reservation) {
+        self.release(&reservation);
+    }
+
+    /// [`Self::sent_frame`], for the `basic.publish` or `basic.deliver` that a place was held for.
+    ///
+    /// # Errors
+    ///
+    /// As there, if the window has been lowered or shut since. The place is given back.
+    pub fn sent_reserved<'a>(
+        &mut self,
+        reservation: Reservation,
+        frame: impl Into<Head<'a>>,
+        mut ended: impl FnMut(Ended),
+    ) -> Result<Event, SendError> {
+        self.release(&reservation).ok_or(Blocked::Closed)?;
+        let head = frame.into();
+        if head.frame.channel() != reservation.channel {
+            return Err(Misuse::OtherChannel(reservation.channel).into());
+        }
+        let mut passage = Passage::new(&mut ended);
+        passage.size = BodySize(reservation.claim.map_or(0, |claim| claim.octets.into()));
+        self.route(R::SIDE, &head, &mut passage)
+    }
+
+    /// The connection is gone, and everything on it ends. The machine is then ready for the next
+    /// one, and refuses this one's tickets.
+    pub fn disconnect(&mut self, mut ended: impl FnMut(Ended)) {
+        self.reset(&mut ended);
+    }
+
+    /// A channel's state, from `channel.open` until `channel.close-ok`.
+    #[must_use]
+    pub fn channel(&self, number: u16) -> Option<ChannelView<'_, S, C>> {
+        Some(ChannelView::new(self.get(number)?, &self.budget))
+    }
+
+    /// Whether `connection.blocked` is in force.
+    #[must_use]
+    pub const fn is_blocked(&self) -> bool {
+        self.blocked
+    }
+
+    /// The channel with this number, if it is still the same one and is open.
+    #[inline]
+    fn current(&mut self, number: u16, generation: u32) -> Option<(Place, &mut Channel<S, C>)> {
+        let place = self.place(number)?;
+        let channel = self.channels.get_mut(place)?;
+        let same = channel.receiver.generation == generation && !channel.is_closed();
+        same.then_some((place, channel))
+    }
+
+    fn release(&mut self, reservation: &Reservation) -> Option<()> {
+        let (place, channel) = self.current(reservation.channel, reservation.generation)?;
+        channel.reserved = channel.reserved.saturating_sub(reservation.stored.into());
+        if let Some(claim) = reservation
+            .claim
+            .filter(|_| R::SERVES && reservation.stored)
+        {
+            self.book(place, claim, Usage::NONE, Usage::one(claim.octets.into()));
+        }
+        Some(())
+    }
+
+    /// Changes the usage of the windows that count a reserved delivery.
+    pub(super) fn book(&mut self, place: Place, claim: Claim, more: Usage, less: Usage) {
+        if let Some(channel) = self.channels.get_mut(place) {
+            let tagged = channel.tags.get(claim.consumer.0);
+            let own = (tagged.filter(|it| it.serial == claim.serial)).map(|_| claim.consumer);
+            channel.swap_budget(&mut self.budget);
+            (channel.receiver.ledger).charge(own, claim.shared, more, less);
+            channel.swap_budget(&mut self.budget);
+        }
+    }
+}
+
+/// Parts a reply from the consumer tag that it borrows.
+#[cold]
+fn detach(reply: &Method<'_>) -> Option<(Method<'static>, Option<Name>)> {
+    Some(match *reply {
+        Method::FlowOk(flow) => (Method::FlowOk(flow), None),
+        Method::ChannelCloseOk => (Method::ChannelCloseOk, None),
+        Method::ConnectionCloseOk => (Method::ConnectionCloseOk, None),
+        _ => {
+            let tag = match *reply {
+                Method::ConsumeOk { consumer_tag } | Method::CancelOk { consumer_tag } => {
+                    Some(Name::new(consumer_tag))
+                }
+                _ => None,
+            };
+            let id = reply.id();
+            (Reply { id, octets: &[] }.method()?, tag)
+        }
+    })
+}
