@@ -1,17 +1,32 @@
 //! Works out what a connection carries, holding its first bytes meanwhile.
+//!
+//! An opening settles it at once. Without one, the bytes are searched for frames in batches. Most
+//! connections that are joined late carry something else, so both costs are bounded: a batch with
+//! no sign of a frame is dropped while it is small, and after the first megabytes only a share of
+//! the bytes is searched. The search never ends, since the connection may have been joined within
+//! a message of any size.
 
 use alloc::vec::Vec;
 
 use super::{
     options::{Options, PerSide, Protocol, Side, Stamp, Start},
-    shape::{self, Probe, Search, Shape},
+    resync::{self, Search},
+    shape::{self, Probe, Shape},
     unreadable::Unreadable,
 };
 
-/// How much is held at a time. If that decides nothing, it is dropped.
+/// How much is held before a first look for frames. If it has no sign of one, it is dropped.
+const GLANCE_BYTES: usize = 2 << 10;
+/// How much is held at most. If that decides nothing, it is dropped.
 const BATCH_BYTES: usize = 16 << 10;
-/// How far into a running connection to look. A large message can take this long to end.
+/// How far into a running connection every byte is searched.
 const PATIENCE_BYTES: usize = 4 << 20;
+/// From then on, so many bytes must pass for one to be searched.
+const SKIM_RATIO: usize = 32;
+/// The searching that is saved up for chunks that end a write, and not spent on others.
+const RESERVE_BYTES: usize = 256 << 10;
+/// Chance frames add up in a long stream, so the evidence lapses after so much searching.
+const MEMORY_BYTES: usize = 1 << 20;
 /// What holding an event costs, besides its bytes.
 const EVENT_BYTES: usize = 64;
 /// The evidence that settles it: see [`Evidence::weigh`].
@@ -26,7 +41,7 @@ const PROBES: [(Protocol, Probe); 3] = [
 #[derive(Clone, Debug)]
 pub(super) enum Event {
     Bytes(Vec<u8>),
-    Gap(u64),
+    Gap(Option<u64>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,13 +59,34 @@ pub(super) struct Detected {
 pub(super) struct Detector {
     pub held: Vec<(Side, Stamp, Event)>,
     held_bytes: usize,
+    /// The held bytes have had their first look, and had a sign of a frame.
+    promising: bool,
     dropped_bytes: usize,
+    /// Past [`PATIENCE_BYTES`], the searching that has been earned and not yet done.
+    allowance: usize,
+    latest_len: usize,
+    tally: Tally,
+}
+
+/// What the batches so far have shown.
+#[derive(Clone, Copy, Debug, Default)]
+struct Tally {
+    searched_bytes: usize,
     /// In the order of `PROBES`.
     evidence: [Evidence; 3],
     tls_records: u32,
     /// Chunks that are exactly one binary WebSocket frame.
     websocket_frames: usize,
     chunks: usize,
+}
+
+impl Tally {
+    fn weight(&self) -> u64 {
+        self.evidence
+            .iter()
+            .map(|evidence| u64::from(evidence.weight))
+            .sum()
+    }
 }
 
 type Verdict = Result<Detected, Unreadable>;
@@ -67,6 +103,9 @@ impl Detector {
             Event::Bytes(bytes) => bytes.len(),
             Event::Gap(_) => 0,
         };
+        if self.dropped_bytes > PATIENCE_BYTES && !self.is_worth_searching(&event) {
+            return None;
+        }
         self.held.push((from, at, event));
         self.held_bytes = (self.held_bytes.saturating_add(len)).saturating_add(EVENT_BYTES);
         if options.start == Start::Beginning {
@@ -78,33 +117,80 @@ impl Detector {
                 return Some(Err(Unreadable::Unrecognised));
             }
         }
-        if self.held_bytes < BATCH_BYTES {
+        let is_full = self.held_bytes >= BATCH_BYTES;
+        let may_open = options.start == Start::Beginning && self.dropped_bytes == 0;
+        if !is_full && (self.promising || may_open || self.held_bytes < GLANCE_BYTES) {
             return None;
         }
-        let verdict = self.conclude(options);
-        if verdict != Err(Unreadable::Unrecognised) || self.dropped_bytes > PATIENCE_BYTES {
+        let tally = self.tallied();
+        let verdict = self.judge(&tally, options);
+        if !is_full && (tally.weight() > self.tally.weight() || verdict.is_ok()) {
+            self.promising = true;
+            return None;
+        }
+        // One TLS record may be chance, while more is to come.
+        let is_early = verdict == Err(Unreadable::Tls) && !is_full && tally.tls_records < 2;
+        if verdict != Err(Unreadable::Unrecognised) && !is_early {
             return Some(verdict);
         }
+        self.tally = Some(tally)
+            .filter(|tally| tally.searched_bytes < MEMORY_BYTES)
+            .unwrap_or_default();
+        if self.dropped_bytes <= PATIENCE_BYTES {
+            self.allowance = RESERVE_BYTES;
+        }
         self.dropped_bytes = self.dropped_bytes.saturating_add(self.held_bytes);
-        (self.held, self.held_bytes) = (Vec::new(), 0);
+        (self.held, self.held_bytes, self.promising) = (Vec::new(), 0, false);
         None
     }
 
+    /// Whether to spend a search on this event. Frames are likeliest at the start of a chunk, and
+    /// in one that is not as long as the one before, since a large payload comes in full segments.
+    fn is_worth_searching(&mut self, event: &Event) -> bool {
+        let Event::Bytes(bytes) = event else {
+            return !self.held.is_empty();
+        };
+        let is_odd = core::mem::replace(&mut self.latest_len, bytes.len()) != bytes.len();
+        let earned = bytes.len().div_ceil(SKIM_RATIO);
+        self.allowance = self.allowance.saturating_add(earned);
+        let reserve = if is_odd { 0 } else { RESERVE_BYTES };
+        let starts_frame = |(_, probe): &(_, Probe)| matches!(probe(bytes), Shape::Frame(_));
+        let worth = !self.held.is_empty()
+            || self.allowance > reserve.saturating_add(bytes.len())
+            || PROBES.iter().any(starts_frame);
+        if worth {
+            self.allowance = self.allowance.saturating_sub(bytes.len());
+        }
+        worth
+    }
+
     /// Decides on what has been seen so far.
-    pub fn conclude(&mut self, options: &Options) -> Verdict {
+    pub fn conclude(&self, options: &Options) -> Verdict {
+        self.judge(&self.tallied(), options)
+    }
+
+    /// The tally with the held bytes added.
+    fn tallied(&self) -> Tally {
+        let mut tally = self.tally;
+        tally.searched_bytes = tally.searched_bytes.saturating_add(self.held_bytes);
         for side in [Side::Client, Side::Server] {
             for run in self.runs(side) {
-                self.tls_records = self.tls_records.saturating_add(run.tls_records());
-                self.websocket_frames =
-                    self.websocket_frames.saturating_add(run.websocket_frames());
-                self.chunks = self.chunks.saturating_add(run.chunks.len());
-                for (evidence, (_, probe)) in self.evidence.iter_mut().zip(PROBES) {
+                tally.tls_records = tally.tls_records.saturating_add(run.tls_records());
+                tally.websocket_frames = tally
+                    .websocket_frames
+                    .saturating_add(run.websocket_frames());
+                tally.chunks = tally.chunks.saturating_add(run.chunks.len());
+                for (evidence, (_, probe)) in tally.evidence.iter_mut().zip(PROBES) {
                     evidence.weigh(probe, side, &run);
                 }
             }
         }
+        tally
+    }
+
+    fn judge(&self, tally: &Tally, options: &Options) -> Verdict {
         let needed = options.protocol.map_or(CONVINCING, |_| 1);
-        let best = (PROBES.iter().zip(self.evidence).rev())
+        let best = (PROBES.iter().zip(tally.evidence).rev())
             .filter_map(|(&(found, _), evidence)| Some((options.admit(found)?, evidence)))
             .filter(|(_, evidence)| evidence.weight >= needed)
             .max_by_key(|(_, evidence)| evidence.weight);
@@ -118,8 +204,8 @@ impl Detector {
                 sides_shown,
                 ..opened
             }),
-            (None, _) if self.tls_records >= 2 => Err(Unreadable::Tls),
-            (None, _) if self.websocket_frames > (self.chunks / 2).max(2) => {
+            (None, _) if tally.tls_records >= 2 => Err(Unreadable::Tls),
+            (None, _) if tally.websocket_frames > (tally.chunks / 2).max(2) => {
                 Err(Unreadable::WebSocket)
             }
             (None, Some((protocol, _))) => Ok(Detected {
@@ -128,7 +214,7 @@ impl Detector {
                 sides_shown,
                 opening_seen: false,
             }),
-            (None, None) if self.tls_records > 0 => Err(Unreadable::Tls),
+            (None, None) if tally.tls_records > 0 => Err(Unreadable::Tls),
             (None, None) => Err(Unreadable::Unrecognised),
         }
     }
@@ -260,12 +346,12 @@ impl Evidence {
     fn weigh(&mut self, probe: Probe, side: Side, run: &Run) {
         let mut end = 0_usize;
         while let Some(Search::Found(offset)) =
-            (run.bytes.get(end..)).map(|rest| shape::find(probe, rest))
+            (run.bytes.get(end..)).map(|rest| resync::find(probe, rest))
         {
             let start = end.saturating_add(offset);
             end = start;
             let (mut frames, mut distinctive) = (0_u32, 0_u32);
-            for shape in shape::chain(probe, run.bytes.get(start..).unwrap_or_default()) {
+            for shape in resync::chain(probe, run.bytes.get(start..).unwrap_or_default()) {
                 let Shape::Frame(sighting) = shape else { break };
                 end = end.saturating_add(sighting.len);
                 frames = frames.saturating_add(1);

@@ -35,7 +35,7 @@ pub(super) fn follow(detected: Detected, journal: &mut Journal) -> Box<dyn Conne
 /// A connection of any protocol.
 pub(super) trait Connection: core::fmt::Debug + Send + Sync {
     fn feed(&mut self, from: Side, bytes: &[u8], at: Stamp, journal: &mut Journal);
-    fn gap(&mut self, from: Side, len: u64, at: Stamp, journal: &mut Journal);
+    fn gap(&mut self, from: Side, len: Option<u64>, at: Stamp, journal: &mut Journal);
     fn finish(self: Box<Self>, journal: &mut Journal) -> Protocol;
     fn duplicate(&self) -> Box<dyn Connection>;
 }
@@ -63,18 +63,44 @@ impl<F: Follower> Framed<F> {
         });
         Box::new(Self { streams, follower })
     }
+
+    /// Once both directions are confirmed, makes the ledgers fit to accuse again.
+    ///
+    /// Forgetting what is outstanding also costs the diagnosis its facts, so that is put off until
+    /// an accusation has been withheld. A real fault is then caught when it happens again.
+    fn recover(&mut self, journal: &mut Journal) {
+        if self.streams.client.is_doubtful() || self.streams.server.is_doubtful() {
+            return;
+        }
+        let (withheld, clear) = (
+            core::mem::take(&mut journal.withheld),
+            self.follower.is_clear(),
+        );
+        for side in [Side::Client, Side::Server] {
+            let stream = self.streams.of_mut(side);
+            if stream.tainted && withheld && !clear {
+                self.follower.lose(side, journal);
+            }
+            stream.tainted &= !(withheld || clear);
+        }
+    }
 }
 
 impl<F: Follower> Connection for Framed<F> {
     fn feed(&mut self, from: Side, bytes: &[u8], at: Stamp, journal: &mut Journal) {
         journal.hear(from, at);
-        journal.blind = self.streams.of(from.peer()).is_doubtful();
+        let PerSide { client, server } = &self.streams;
+        journal.blind =
+            client.tainted || server.tainted || self.streams.of(from.peer()).is_doubtful();
         (self.streams.of_mut(from)).feed(from, bytes, &mut self.follower, journal);
+        if journal.blind {
+            self.recover(journal);
+        }
     }
 
-    fn gap(&mut self, from: Side, len: u64, at: Stamp, journal: &mut Journal) {
+    fn gap(&mut self, from: Side, len: Option<u64>, at: Stamp, journal: &mut Journal) {
         let stream = self.streams.of_mut(from);
-        let (shortfall, consequence) = if stream.bridge(len) {
+        let (shortfall, consequence) = if len.is_some_and(|len| stream.bridge(len)) {
             (
                 Shortfall::PayloadGap,
                 "they were payload, so no verdict changes",
@@ -86,6 +112,7 @@ impl<F: Follower> Connection for Framed<F> {
             (Shortfall::Gap, consequence)
         };
         journal.advance(at);
+        let len: &dyn core::fmt::Display = len.as_ref().map_or(&"some", |len| len);
         journal.fall_short(
             shortfall,
             format_args!("{len} bytes from the {from} are missing; {consequence}"),

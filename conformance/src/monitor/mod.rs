@@ -35,6 +35,7 @@ mod options;
 mod path;
 mod recorder;
 mod report;
+mod resync;
 mod shape;
 mod shared;
 mod stall;

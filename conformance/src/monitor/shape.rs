@@ -1,4 +1,7 @@
-//! Recognises frames by their shape, where no frame boundary is known.
+//! Says whether some bytes have the shape of a frame's beginning, for each protocol.
+//!
+//! A probe is stricter than a decoder. It may turn down a lawful but unusual frame, since the
+//! search in `resync` then takes the next one, and what it accepts is only a candidate.
 
 use amqp091_qos::wire::{self as wire091, MethodId};
 use mqtt5_flow::wire::{self as mqtt, PacketType};
@@ -22,62 +25,31 @@ pub(super) struct Sighting {
     pub distinctive: bool,
     /// The only side that sends such a frame.
     pub author: Option<Side>,
+    pub stake: Stake,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Search {
-    Found(usize),
-    /// No frame starts before this offset, and more bytes are needed to judge the rest.
-    Undecided(usize),
-}
-
-/// The frames that follow each other from the start of `input`, and then what stops the run.
-pub(super) fn chain(probe: Probe, input: &[u8]) -> impl Iterator<Item = Shape> {
-    let mut rest = Some(input);
-    core::iter::from_fn(move || {
-        let input = rest.take().filter(|input| !input.is_empty())?;
-        let shape = probe(input);
-        if let Shape::Frame(sighting) = shape {
-            rest = input.get(sighting.len..);
-        }
-        Some(shape)
-    })
-}
-
-/// Finds the first offset that starts a believable run of frames.
-pub(super) fn find(probe: Probe, input: &[u8]) -> Search {
-    /// So many frames in a row are no accident, however plain each is.
-    const RUN: usize = 4;
-    'offsets: for offset in 0..input.len() {
-        let rest = input.get(offset..).unwrap_or_default();
-        let (mut frames, mut len, mut distinctive) = (0_usize, 0_usize, false);
-        for shape in chain(probe, rest).take(RUN) {
-            match shape {
-                Shape::Frame(_) if distinctive => return Search::Found(offset),
-                Shape::Frame(sighting) => {
-                    frames = frames.saturating_add(1);
-                    len = len.saturating_add(sighting.len);
-                    distinctive = sighting.distinctive;
-                }
-                Shape::TooShort if distinctive => break,
-                Shape::TooShort => return Search::Undecided(offset),
-                Shape::No => continue 'offsets,
-            }
-        }
-        // Writes usually begin and end with a frame.
-        let fits = len == rest.len() && (offset == 0 || frames > 1);
-        if distinctive || fits || frames == RUN {
-            return Search::Found(offset);
-        }
-    }
-    Search::Undecided(input.len())
+/// What is risked by believing a frame that is really part of a payload.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stake {
+    /// Ordinary data does not take this shape, or the frame can count against nobody.
+    Low,
+    /// An MQTT PUBLISH. A digit and a string with a 16-bit length make one, and it would count
+    /// against its sender's quota for ever.
+    Delivery,
+    /// An MQTT CONNECT or CONNACK, whose limit outlasts any later loss.
+    Handshake,
 }
 
 const fn frame(len: usize, distinctive: bool, author: Option<Side>) -> Shape {
+    staked(Stake::Low, len, distinctive, author)
+}
+
+const fn staked(stake: Stake, len: usize, distinctive: bool, author: Option<Side>) -> Shape {
     Shape::Frame(Sighting {
         len,
         distinctive,
         author,
+        stake,
     })
 }
 
@@ -129,7 +101,7 @@ pub(super) fn amqp091(input: &[u8]) -> Shape {
         (1, &[0, class, 0, method, ..]) => {
             let id = MethodId::new(class.into(), method.into());
             id.name()
-                .map_or(Shape::No, |_| frame(len, true, author(id)))
+                .map_or(Shape::No, |name| frame(len, true, author(name)))
         }
         (2, [0, 60, 0, 0, ..]) | (3, _) => frame(len, false, None),
         (_, [_, _, _, _, ..]) => Shape::No,
@@ -137,10 +109,21 @@ pub(super) fn amqp091(input: &[u8]) -> Shape {
     }
 }
 
-fn author(method: MethodId) -> Option<Side> {
-    match (method.class_id, method.method_id) {
-        (10, 11) | (20 | 50, 10) | (60, 10 | 20 | 40 | 70 | 90) => Some(Side::Client),
-        (10, 10) | (20 | 50, 11) | (60, 11 | 21 | 60 | 71 | 72) => Some(Side::Server),
+/// The side that sends a method, for the common ones that only one side sends.
+fn author(name: &str) -> Option<Side> {
+    match name {
+        "connection.start-ok"
+        | "channel.open"
+        | "queue.declare"
+        | "basic.qos"
+        | "basic.consume"
+        | "basic.publish"
+        | "basic.get"
+        | "basic.reject" => Some(Side::Client),
+        "connection.start" | "channel.open-ok" | "queue.declare-ok" | "basic.qos-ok"
+        | "basic.consume-ok" | "basic.deliver" | "basic.get-ok" | "basic.get-empty" => {
+            Some(Side::Server)
+        }
         _ => None,
     }
 }
@@ -175,9 +158,11 @@ pub(super) fn mqtt(input: &[u8]) -> Shape {
     };
     let (fits, author) = match outline.packet_type {
         PacketType::Publish if core::str::from_utf8(topic).is_err() => return Shape::No,
-        PacketType::Publish => return frame(len, !topic.is_empty(), None),
+        PacketType::Publish => return staked(Stake::Delivery, len, !topic.is_empty(), None),
         PacketType::Connect if body.len() < 8 => return Shape::TooShort,
-        PacketType::Connect if is_mqtt_name(body) => return frame(len, true, Some(Side::Client)),
+        PacketType::Connect if is_mqtt_name(body) => {
+            return staked(Stake::Handshake, len, true, Some(Side::Client));
+        }
         PacketType::Connect | PacketType::Auth => return Shape::No,
         PacketType::Pingreq => (len == 2, Some(Side::Client)),
         PacketType::Pingresp => (len == 2, Some(Side::Server)),
@@ -189,10 +174,10 @@ pub(super) fn mqtt(input: &[u8]) -> Shape {
         PacketType::Suback | PacketType::Unsuback => (len <= 16, Some(Side::Server)),
         _ => (len <= 6, None),
     };
-    if fits && len < SHORT {
-        frame(len, false, author)
-    } else {
-        Shape::No
+    match outline.packet_type {
+        _ if !fits || len >= SHORT => Shape::No,
+        PacketType::Connack => staked(Stake::Handshake, len, false, author),
+        _ => frame(len, false, author),
     }
 }
 

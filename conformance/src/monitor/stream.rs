@@ -6,7 +6,8 @@ use core::{fmt, mem, ops::Range};
 use super::{
     journal::{Journal, Shortfall},
     options::{Protocol, Side},
-    shape::{self, Probe, Search, Shape},
+    resync::{self, Search, Trial},
+    shape::{Probe, Shape, Stake},
 };
 
 /// The most of one frame that is buffered. Payloads are never buffered, so they do not count.
@@ -22,6 +23,10 @@ pub(super) trait Follower: Clone + fmt::Debug + Send + Sync + 'static {
     fn protocol(&self) -> Protocol;
     /// Frames from this side have gone unread. Forget whatever they could have changed.
     fn lose(&mut self, from: Side, journal: &mut Journal);
+    /// Whether a false frame could have left nothing behind, as when nothing is outstanding.
+    fn is_clear(&self) -> bool {
+        false
+    }
     /// Retires every lane.
     fn finish(self, journal: &mut Journal);
 }
@@ -39,8 +44,8 @@ enum Footing {
     #[default]
     Sure,
     Searching,
-    /// A search found a frame, and what follows it has yet to agree.
-    Trying,
+    /// A search found frames, and they have yet to be confirmed.
+    Trying(Trial),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -54,12 +59,20 @@ pub(super) struct Stream {
     findings: Range<usize>,
     /// The highest-numbered packet with a part of the unfinished frame.
     latest_packet: Option<u64>,
+    longest_chunk: usize,
+    /// The follower has been given frames that were on trial, and may still count them.
+    pub tainted: bool,
 }
 
 impl Stream {
-    /// Whether real frames could be hidden in what has been passed over or put aside.
+    /// Whether frames are being read that may be false, or real ones may be hidden in what has
+    /// been put aside.
     pub fn is_doubtful(&self) -> bool {
-        self.footing != Footing::Sure && (self.skip > 0 || !self.pending.is_empty())
+        match self.footing {
+            Footing::Sure => false,
+            Footing::Searching => !self.pending.is_empty(),
+            Footing::Trying(_) => true,
+        }
     }
 
     pub fn feed(
@@ -74,6 +87,8 @@ impl Stream {
         if self.skip > 0 || !self.pending.is_empty() {
             journal.now.packet = arrived.max(self.latest_packet);
         }
+        let chunk_len = bytes.len();
+        self.longest_chunk = self.longest_chunk.max(chunk_len);
         let bytes = self.pass_payload(bytes, arrived, journal);
         if self.pending.is_empty() {
             let rest = self.frames(from, bytes, arrived, follower, journal);
@@ -98,8 +113,10 @@ impl Stream {
             );
             self.lose(from, follower, journal);
         }
-        if self.footing == Footing::Trying && !self.is_doubtful() {
-            self.footing = Footing::Sure;
+        if let (Footing::Trying(trial), 0, []) = (&mut self.footing, self.skip, &*self.pending) {
+            if trial.passes(chunk_len, self.longest_chunk) {
+                self.footing = Footing::Sure;
+            }
         }
     }
 
@@ -113,6 +130,7 @@ impl Stream {
     pub fn lose(&mut self, from: Side, follower: &mut impl Follower, journal: &mut Journal) {
         *self = Self {
             footing: Footing::Searching,
+            longest_chunk: self.longest_chunk,
             ..Self::default()
         };
         journal.complete = false;
@@ -143,18 +161,15 @@ impl Stream {
         follower: &mut F,
         journal: &mut Journal,
     ) -> &'a [u8] {
+        let mut starts_chunk = true;
         while !input.is_empty() {
-            if self.footing == Footing::Trying {
-                match (F::PROBE)(input) {
-                    Shape::Frame(_) => self.footing = Footing::Sure,
-                    Shape::TooShort => break,
-                    Shape::No => self.lose(from, follower, journal),
-                }
-            }
             if self.footing == Footing::Searching {
                 let offset;
-                (offset, self.footing) = match shape::find(F::PROBE, input) {
-                    Search::Found(offset) => (offset, Footing::Trying),
+                (offset, self.footing) = match resync::find(F::PROBE, input) {
+                    Search::Found(0) if starts_chunk && resync::is_evident(F::PROBE, input) => {
+                        (0, Footing::Sure)
+                    }
+                    Search::Found(offset) => (offset, Footing::Trying(Trial::default())),
                     Search::Undecided(offset) => (offset, Footing::Searching),
                 };
                 if offset > 0 {
@@ -165,8 +180,24 @@ impl Stream {
                     break;
                 }
             }
+            starts_chunk = false;
+            let mut disbelieved = None;
+            if let Footing::Trying(_) = self.footing {
+                (self.tainted, journal.blind) = (true, true);
+                match (F::PROBE)(input) {
+                    Shape::Frame(sighting) if sighting.stake == Stake::Handshake => {
+                        disbelieved = Some(Step::Frame(sighting.len));
+                    }
+                    Shape::Frame(_) => {}
+                    Shape::TooShort => break,
+                    Shape::No => {
+                        self.lose(from, follower, journal);
+                        continue;
+                    }
+                }
+            }
             let before = journal.findings.len();
-            let len = match follower.read(from, input, journal) {
+            let len = match disbelieved.unwrap_or_else(|| follower.read(from, input, journal)) {
                 Step::Frame(len) => len,
                 Step::NeedMore => break,
                 Step::Broken => {

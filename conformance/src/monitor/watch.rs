@@ -73,6 +73,16 @@ impl Monitor {
     /// The next `len` bytes from one side are missing. Say so before feeding anything that the
     /// other side sent after it had received them.
     pub fn gap(&mut self, from: Side, len: u64, at: Stamp) {
+        self.miss(from, Some(len), at);
+    }
+
+    /// Like [`gap`](Self::gap), when there is no telling how many bytes are missing. That is so
+    /// when the loss was in an outer layer with framing of its own, such as WebSocket.
+    pub fn gap_of_unknown_length(&mut self, from: Side, at: Stamp) {
+        self.miss(from, None, at);
+    }
+
+    fn miss(&mut self, from: Side, len: Option<u64>, at: Stamp) {
         match &mut self.state {
             State::Detecting(_) => self.detect(from, at, Event::Gap(len)),
             State::Following {
@@ -179,7 +189,7 @@ impl Monitor {
         for (from, at, event) in held {
             match event {
                 Event::Bytes(bytes) => self.feed(from, &bytes, at),
-                Event::Gap(len) => self.gap(from, len, at),
+                Event::Gap(len) => self.miss(from, len, at),
             }
         }
     }

@@ -2,6 +2,7 @@
 
 mod amqp091;
 mod amqp10;
+mod framing;
 mod mqtt;
 
 use std::time::Duration;
