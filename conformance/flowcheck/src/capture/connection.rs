@@ -8,10 +8,16 @@
 
 use std::{collections::BTreeMap, net::SocketAddr};
 
-use super::{End, Endpoints, Position, Sink, link::Segment};
+use super::{
+    packet::Segment,
+    signals::Signals,
+    sink::{Closing, End, Endpoints, Position, Sink},
+};
 
 /// A number this far from the stream's position does not belong to the stream.
 const FAR: i64 = 1 << 26;
+/// How many signals may wait behind a missing segment before it is given up for lost.
+const MAX_WAITING_SIGNALS: usize = 256;
 /// MQTT, AMQP and their TLS forms.
 const BROKER_PORTS: [u16; 4] = [1883, 8883, 5671, 5672];
 
@@ -78,6 +84,7 @@ pub struct Connection<S: Sink> {
     pub latest: Position,
     pub closed: Option<Position>,
     directions: [Direction; 2],
+    signals: Signals,
     /// Which direction is the client's, if the handshake showed it.
     client: Option<usize>,
     /// Whether an acknowledgement number has ever matched the other direction exactly.
@@ -94,6 +101,7 @@ impl<S: Sink> Connection<S> {
             latest: at,
             closed: None,
             directions: Default::default(),
+            signals: Signals::default(),
             client: None,
             acks_agree: false,
             stream: None,
@@ -129,10 +137,16 @@ impl<S: Sink> Connection<S> {
         if segment.fin || segment.rst {
             self.closed.get_or_insert(segment.at);
         }
-        if segment.rst || self.directions[from].is_far(segment.seq) && segment.payload.is_empty() {
+        if segment.rst {
+            self.signals.reset(from, segment.at);
+            self.pass_due_signals(sink);
+            return None;
+        }
+        if self.directions[from].is_far(segment.seq) && segment.payload.is_empty() {
             return None;
         }
         let piece = self.place(from, segment);
+        self.signals.observe(from, segment, piece.end, piece.ack);
         let mut ticket = None;
         if piece.end > piece.offset && self.directions[from].next < Some(piece.end) {
             if self.is_ready(from, piece) {
@@ -142,7 +156,38 @@ impl<S: Sink> Connection<S> {
             }
         }
         self.drain(sink);
+        self.pass_due_signals(sink);
         ticket
+    }
+
+    fn is_holding(&self) -> bool {
+        self.directions.iter().any(|own| !own.held.is_empty())
+    }
+
+    /// Passes on the signals, unless they have bytes to wait for.
+    fn pass_due_signals(&mut self, sink: &mut S) {
+        while self.signals.waiting.len() > MAX_WAITING_SIGNALS && self.is_holding() {
+            self.force(sink);
+        }
+        if self.stream.is_none() {
+            // Signals alone open no stream.
+            self.signals.waiting.truncate(MAX_WAITING_SIGNALS);
+        } else if !self.signals.waiting.is_empty() && !self.is_holding() {
+            self.pass_signals(u64::MAX, sink);
+        }
+    }
+
+    fn pass_signals(&mut self, before_packet: u64, sink: &mut S) {
+        while let Some(&(from, signal, at)) = self.signals.waiting.front()
+            && at.packet < before_packet
+        {
+            self.signals.waiting.pop_front();
+            let (stream, end) = self.stream(from, sink);
+            sink.signal(stream, end, signal, at);
+        }
+        if self.signals.waiting.is_empty() {
+            self.signals.waiting.shrink_to_fit();
+        }
     }
 
     /// Unwraps the segment's numbers and notes what its header shows.
@@ -261,6 +306,7 @@ impl<S: Sink> Connection<S> {
         let repeated = usize::try_from(next - piece.offset).unwrap_or_default();
         if let Some(fresh @ [_, ..]) = bytes.get(repeated..) {
             self.directions[from].next = Some(piece.offset + length(bytes.len()));
+            self.pass_signals(piece.at.packet, sink);
             let (stream, end) = self.stream(from, sink);
             sink.data(stream, end, fresh, piece.at);
         }
@@ -274,6 +320,7 @@ impl<S: Sink> Connection<S> {
             return 0;
         };
         *next = to;
+        self.pass_signals(at.packet, sink);
         let (stream, end) = self.stream(from, sink);
         sink.gap(stream, end, len, at);
         1
@@ -300,8 +347,9 @@ impl<S: Sink> Connection<S> {
         (stream, end)
     }
 
-    pub fn finish(mut self, last: Position, cut_off: bool, sink: &mut S) {
-        while self.directions.iter().any(|own| !own.held.is_empty()) {
+    /// `last` and `closing` are for a connection that neither end has closed.
+    pub fn finish(mut self, last: Position, closing: Closing, sink: &mut S) {
+        while self.is_holding() {
             self.force(sink);
         }
         for from in 0..2 {
@@ -314,12 +362,14 @@ impl<S: Sink> Connection<S> {
                 self.skip(from, own.without_fin(reach), self.latest, sink);
             }
         }
+        if self.stream.is_some() {
+            self.pass_signals(u64::MAX, sink);
+        }
         if let Some((stream, _)) = self.stream {
-            sink.close(
-                stream,
-                self.closed.unwrap_or(last),
-                cut_off && self.closed.is_none(),
-            );
+            let (at, closing) = self
+                .closed
+                .map_or((last, closing), |at| (at, Closing::Ended));
+            sink.close(stream, at, closing);
         }
     }
 }

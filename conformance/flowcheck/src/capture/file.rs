@@ -1,25 +1,27 @@
-//! The pcap and pcapng containers.
+//! Cuts a pcap or pcapng file into its records.
 
 use std::{
-    io::{self, Read},
+    io::{self, BufRead, BufReader, ErrorKind, Read},
     time::Duration,
 };
 
 use flate2::read::MultiGzDecoder;
 use pcap_parser::{
-    Block, InterfaceDescriptionBlock, Linktype, PcapError, PcapHeader, nom, parse_block_be,
-    parse_block_le, parse_pcap_frame, parse_pcap_frame_be, parse_pcap_frame_modified,
+    Linktype, PcapHeader, parse_pcap_frame, parse_pcap_frame_be, parse_pcap_frame_modified,
     parse_pcap_header,
 };
 
-use super::Position;
+use super::{
+    packet::{Packet, Record},
+    pcapng::{self, Section},
+};
 
 /// A longer record is taken for damage. Wireshark draws the same line for a pcapng block.
 const MAX_RECORD_BYTES: usize = 16 << 20;
 const READ_BYTES: usize = 128 << 10;
-const MAX_INTERFACES: usize = 1 << 16;
-const PCAPNG_MAGIC: &[u8] = b"\n\r\r\n";
-const NANOS_PER_SECOND: u64 = 1_000_000_000;
+const PCAP_HEADER_BYTES: usize = 24;
+/// No record is shorter, and so much tells a record's length or a file's header.
+const LEAD_BYTES: usize = 12;
 
 /// Why a file could not be read at all.
 #[derive(Debug, thiserror::Error)]
@@ -50,278 +52,179 @@ pub enum Ending {
     Damaged,
 }
 
-pub struct Packet<'a> {
-    pub at: Position,
-    pub link: Linktype,
-    pub data: &'a [u8],
-    /// How many bytes the snap length took off the end.
-    pub snapped: usize,
+/// Why there is no next record.
+pub enum Stop {
+    Ended(Ending),
+    Failed(io::Error),
 }
 
-pub fn for_each_packet(input: impl Read, visit: impl FnMut(Packet<'_>)) -> Result<Ending, Error> {
-    let mut input = Buffer::new(input);
-    input.fill_to(2)?;
-    if input.bytes().starts_with(b"\x1f\x8b") {
-        let head = input.bytes().to_vec();
-        let unzipped = MultiGzDecoder::new(head.chain(input.source));
-        read_records(Buffer::new(unzipped), visit)
-    } else {
-        read_records(input, visit)
-    }
-}
-
-fn read_records(
-    mut input: Buffer<impl Read>,
-    mut visit: impl FnMut(Packet<'_>),
-) -> Result<Ending, Error> {
-    let mut format = Format::read(&mut input)?;
-    let mut number = 0;
-    loop {
-        let waiting = input.bytes().len();
-        match format.record(input.bytes()) {
-            Ok((rest, packet)) => {
-                let used = waiting - rest.len();
-                if let Some(mut packet) = packet {
-                    number += 1;
-                    packet.at.packet = number;
-                    visit(packet);
-                }
-                input.start += used;
-            }
-            Err(nom::Err::Incomplete(needed)) => {
-                let wanted = match needed {
-                    nom::Needed::Size(more) => waiting.saturating_add(more.get()),
-                    nom::Needed::Unknown => waiting + 1,
-                };
-                if wanted > MAX_RECORD_BYTES {
-                    return Ok(Ending::Damaged);
-                }
-                if !input.fill_to(wanted)? {
-                    return Ok(input.ending());
-                }
-            }
-            Err(_) => return Ok(Ending::Damaged),
-        }
-    }
-}
-
-/// The unread part of the input, in one slice.
-struct Buffer<R> {
-    source: R,
-    space: Vec<u8>,
-    start: usize,
-    end: usize,
-    /// Set if decompression failed.
-    fault: Option<Ending>,
-}
-
-impl<R: Read> Buffer<R> {
-    fn new(source: R) -> Self {
-        Self {
-            source,
-            space: vec![0; READ_BYTES],
-            start: 0,
-            end: 0,
-            fault: None,
-        }
-    }
-
-    fn bytes(&self) -> &[u8] {
-        &self.space[self.start..self.end]
-    }
-
-    /// Reads until `len` bytes wait. False if the input ends first.
-    fn fill_to(&mut self, len: usize) -> io::Result<bool> {
-        self.space.copy_within(self.start..self.end, 0);
-        (self.start, self.end) = (0, self.end - self.start);
-        self.space.resize(len.max(self.space.len()), 0);
-        while self.end < len && self.fault.is_none() {
-            match self.source.read(&mut self.space[self.end..]) {
-                Ok(0) => break,
-                Ok(read) => self.end += read,
-                Err(error) => match error.kind() {
-                    io::ErrorKind::Interrupted => {}
-                    io::ErrorKind::UnexpectedEof => self.fault = Some(Ending::CutOff),
-                    io::ErrorKind::InvalidInput | io::ErrorKind::InvalidData => {
-                        self.fault = Some(Ending::Damaged);
-                    }
-                    _ => return Err(error),
-                },
-            }
-        }
-        Ok(self.end >= len)
-    }
-
-    fn ending(&self) -> Ending {
-        match self.fault {
-            Some(ending) => ending,
-            None if self.bytes().is_empty() => Ending::Whole,
-            None => Ending::CutOff,
-        }
-    }
-}
+const DAMAGED: Stop = Stop::Ended(Ending::Damaged);
 
 enum Format {
     Pcap(PcapHeader),
     PcapNg(Section),
 }
 
-type Parsed<'a> = nom::IResult<&'a [u8], Option<Packet<'a>>, PcapError<&'a [u8]>>;
+pub struct Records<'r> {
+    input: Input<'r>,
+    format: Format,
+}
 
-impl Format {
-    fn read(input: &mut Buffer<impl Read>) -> Result<Self, Error> {
-        const HEADER_BYTES: usize = 24;
-        input.fill_to(HEADER_BYTES)?;
-        match input.bytes() {
-            [] if input.fault.is_some() => Err(Error::NoHeader),
-            [] => Err(Error::Empty),
-            [0x28, 0xb5, 0x2f, 0xfd, ..] => Err(Error::Archive("zstd")),
-            [0x04, 0x22, 0x4d, 0x18, ..] => Err(Error::Archive("lz4")),
-            [0xfd, b'7', b'z', b'X', b'Z', ..] => Err(Error::Archive("xz")),
-            [b'B', b'Z', b'h', ..] => Err(Error::Archive("bzip2")),
-            [b'P', b'K', 3, 4, ..] => Err(Error::Archive("zip")),
-            bytes if bytes.starts_with(PCAPNG_MAGIC) => Ok(Self::PcapNg(Section::default())),
-            bytes => match parse_pcap_header(bytes) {
-                Ok((_, header)) => {
-                    input.start += HEADER_BYTES;
-                    Ok(Self::Pcap(header))
-                }
-                Err(nom::Err::Incomplete(_)) if bytes.len() >= 4 => Err(Error::NoHeader),
-                Err(_) => Err(Error::UnknownFormat),
-            },
+impl<'r> Records<'r> {
+    /// Reads the file's header. The file may be gzipped.
+    pub fn open(source: impl Read + 'r) -> Result<Self, Error> {
+        let mut input = Input::new(source);
+        let mut filled = input.fill_to(LEAD_BYTES);
+        if input.record.starts_with(b"\x1f\x8b") {
+            let zipped = io::Cursor::new(input.record).chain(input.source);
+            input = Input::new(MultiGzDecoder::new(zipped));
+            filled = input.fill_to(LEAD_BYTES);
+        }
+        let format = match (&input.record[..], filled) {
+            (_, Err(Stop::Failed(error))) => return Err(error.into()),
+            ([], Err(Stop::Ended(Ending::Whole))) => return Err(Error::Empty),
+            ([], _) => return Err(Error::NoHeader),
+            ([0x28, 0xb5, 0x2f, 0xfd, ..], _) => return Err(Error::Archive("zstd")),
+            ([0x04, 0x22, 0x4d, 0x18, ..], _) => return Err(Error::Archive("lz4")),
+            ([0xfd, b'7', b'z', b'X', b'Z', ..], _) => return Err(Error::Archive("xz")),
+            ([b'B', b'Z', b'h', ..], _) => return Err(Error::Archive("bzip2")),
+            ([b'P', b'K', 3, 4, ..], _) => return Err(Error::Archive("zip")),
+            (lead, _) if lead.starts_with(pcapng::MAGIC) || is_pcap(lead) => input.header(),
+            _ => return Err(Error::UnknownFormat),
+        };
+        match format {
+            Ok(format) => Ok(Self { input, format }),
+            Err(Stop::Failed(error)) => Err(error.into()),
+            Err(Stop::Ended(Ending::Damaged)) => Err(Error::UnknownFormat),
+            Err(Stop::Ended(_)) => Err(Error::NoHeader),
         }
     }
 
-    fn record<'a>(&mut self, input: &'a [u8]) -> Parsed<'a> {
-        match self {
-            Self::Pcap(header) => pcap_record(header, input),
-            Self::PcapNg(section) => section.block(input),
+    pub fn next(&mut self) -> Result<Record<'_>, Stop> {
+        self.input.record.clear();
+        self.input.fill_to(LEAD_BYTES)?;
+        let lead = &self.input.record[..];
+        // A magic number could be the time of a packet, so the version is
+        // asked for too.
+        let is_header = is_pcap(lead) && matches!(lead[4..8], [2, 0, 4, 0] | [0, 2, 0, 4]);
+        if is_header || pcapng::starts_section(lead) {
+            let lawful = !is_header && matches!(self.format, Format::PcapNg(_));
+            self.format = self.input.header()?;
+            return Ok(if lawful {
+                Record::Section
+            } else {
+                Record::Joined
+            });
+        }
+        match &mut self.format {
+            Format::Pcap(header) => pcap_record(header, &mut self.input).map(Record::Packet),
+            Format::PcapNg(section) => {
+                self.input.fill_to(section.block_len(lead))?;
+                section.read(&self.input.record).ok_or(DAMAGED)
+            }
         }
     }
 }
 
-fn pcap_record<'a>(header: &PcapHeader, input: &'a [u8]) -> Parsed<'a> {
-    let (rest, record) = if header.is_modified_format() {
-        parse_pcap_frame_modified(input)?
-    } else if header.is_bigendian() {
-        parse_pcap_frame_be(input)?
+/// The time of a capture's first packet.
+pub fn first_time(source: impl Read) -> Result<Option<Duration>, Error> {
+    let mut records = Records::open(source)?;
+    loop {
+        match records.next() {
+            Ok(Record::Packet(packet)) => return Ok(packet.time),
+            Ok(_) => {}
+            Err(_) => return Ok(None),
+        }
+    }
+}
+
+fn is_pcap(lead: &[u8]) -> bool {
+    const MAGIC: [u32; 3] = [0xa1b2_c3d4, 0xa1b2_3c4d, 0xa1b2_cd34];
+    lead.first_chunk().is_some_and(|&word| {
+        MAGIC.contains(&u32::from_le_bytes(word)) || MAGIC.contains(&u32::from_be_bytes(word))
+    })
+}
+
+fn pcap_record<'a>(header: &PcapHeader, input: &'a mut Input<'_>) -> Result<Packet<'a>, Stop> {
+    let word = |at| pcapng::word(&input.record, at, header.is_bigendian()).unwrap_or_default();
+    let (fraction, len) = (word(4), word(8) as usize);
+    let nanos_per_tick = if header.is_nanosecond_precision() {
+        1
     } else {
-        parse_pcap_frame(input)?
+        1000
     };
-    let fraction = if header.is_nanosecond_precision() {
-        Duration::from_nanos(record.ts_usec.into())
+    let fraction = Duration::from_nanos(u64::from(fraction) * nanos_per_tick);
+    // The format has no check of its own. Zeros are what a crash leaves, and a writer that rounds
+    // up may leave a fraction of one second but not of two.
+    if input.record == [0; LEAD_BYTES] || fraction.as_secs() > 1 {
+        return Err(DAMAGED);
+    }
+    let parsed = if header.is_modified_format() {
+        input.fill_to(len.saturating_add(24))?;
+        parse_pcap_frame_modified(&input.record)
     } else {
-        Duration::from_micros(record.ts_usec.into())
+        input.fill_to(len.saturating_add(16))?;
+        match header.is_bigendian() {
+            true => parse_pcap_frame_be(&input.record),
+            false => parse_pcap_frame(&input.record),
+        }
     };
+    let (_, record) = parsed.map_err(|_| DAMAGED)?;
     let time = Duration::from_secs(record.ts_sec.into()) + fraction;
     // The upper half of the field describes the frame check sequence.
     let link = Linktype(header.network.0 & 0xffff);
-    let packet = Packet::new(link, Some(time), record.data, record.origlen);
-    Ok((rest, Some(packet)))
+    Ok(Packet::new(link, Some(time), record.data, record.origlen))
 }
 
-impl<'a> Packet<'a> {
-    fn new(link: Linktype, time: Option<Duration>, data: &'a [u8], wire_len: u32) -> Self {
+/// The input, and the record that is being read from it.
+struct Input<'r> {
+    source: BufReader<Box<dyn Read + 'r>>,
+    record: Vec<u8>,
+}
+
+impl<'r> Input<'r> {
+    fn new(source: impl Read + 'r) -> Self {
         Self {
-            at: Position { packet: 0, time },
-            link,
-            data,
-            snapped: (wire_len as usize).saturating_sub(data.len()),
+            source: BufReader::with_capacity(READ_BYTES, Box::new(source)),
+            record: Vec::new(),
         }
     }
 
-    /// A record that Wireshark gives a number, but that holds no packet for us.
-    fn placeholder() -> Self {
-        Self::new(Linktype::RAW, None, &[], 0)
-    }
-}
-
-#[derive(Default)]
-struct Section {
-    big_endian: bool,
-    interfaces: Vec<Interface>,
-}
-
-impl Section {
-    fn block<'a>(&mut self, input: &'a [u8]) -> Parsed<'a> {
-        const OBSOLETE_PACKET_BLOCK: u32 = 2;
-        let (rest, block) = if self.big_endian {
-            parse_block_be(input)?
-        } else {
-            parse_block_le(input)?
-        };
-        let packet = match block {
-            Block::SectionHeader(header) => {
-                self.big_endian = header.big_endian();
-                self.interfaces.clear();
-                None
-            }
-            Block::InterfaceDescription(block) if self.interfaces.len() < MAX_INTERFACES => {
-                self.interfaces.push(self.describe(&block));
-                None
-            }
-            Block::EnhancedPacket(block) => {
-                let ticks = u64::from(block.ts_high) << 32 | u64::from(block.ts_low);
-                let interface = self.interfaces.get(block.if_id as usize);
-                Some(interface.map_or_else(Packet::placeholder, |interface| {
-                    let data = unpadded(block.data, block.caplen);
-                    Packet::new(interface.link, interface.time(ticks), data, block.origlen)
-                }))
-            }
-            Block::SimplePacket(block) => {
-                let interface = self.interfaces.first();
-                Some(interface.map_or_else(Packet::placeholder, |interface| {
-                    let data = unpadded(block.data, block.origlen.min(interface.snap_len));
-                    Packet::new(interface.link, None, data, block.origlen)
-                }))
-            }
-            Block::SystemdJournalExport(_) | Block::Custom(_) => Some(Packet::placeholder()),
-            Block::Unknown(block) if block.block_type == OBSOLETE_PACKET_BLOCK => {
-                Some(Packet::placeholder())
-            }
-            _ => None,
-        };
-        Ok((rest, packet))
-    }
-
-    fn describe(&self, block: &InterfaceDescriptionBlock<'_>) -> Interface {
-        // The parser reads the offset as little-endian in any section, and refuses binary
-        // resolutions.
-        let exponent = u32::from(block.if_tsresol & 0x7f);
-        let base: u64 = if block.if_tsresol < 0x80 { 10 } else { 2 };
-        Interface {
-            link: block.linktype,
-            snap_len: if block.snaplen == 0 {
-                u32::MAX
-            } else {
-                block.snaplen
-            },
-            ticks_per_second: base.checked_pow(exponent),
-            offset_seconds: if self.big_endian {
-                block.if_tsoffset.swap_bytes()
-            } else {
-                block.if_tsoffset
-            },
+    /// Reads on until the record has `len` bytes. What was read stays in it, whatever happens.
+    fn fill_to(&mut self, len: usize) -> Result<(), Stop> {
+        if len > MAX_RECORD_BYTES {
+            return Err(DAMAGED);
         }
+        while self.record.len() < len {
+            let bytes = match self.source.fill_buf() {
+                Ok([]) if self.record.is_empty() => return Err(Stop::Ended(Ending::Whole)),
+                Ok([]) => return Err(Stop::Ended(Ending::CutOff)),
+                Ok(bytes) => bytes,
+                Err(error) => match error.kind() {
+                    ErrorKind::Interrupted => continue,
+                    // The next two are the decompressor's.
+                    ErrorKind::UnexpectedEof => return Err(Stop::Ended(Ending::CutOff)),
+                    ErrorKind::InvalidInput | ErrorKind::InvalidData => return Err(DAMAGED),
+                    _ => return Err(Stop::Failed(error)),
+                },
+            };
+            let taken = bytes.len().min(len - self.record.len());
+            self.record.extend_from_slice(&bytes[..taken]);
+            self.source.consume(taken);
+        }
+        Ok(())
     }
-}
 
-fn unpadded(data: &[u8], len: u32) -> &[u8] {
-    data.get(..len as usize).unwrap_or(data)
-}
-
-struct Interface {
-    link: Linktype,
-    snap_len: u32,
-    ticks_per_second: Option<u64>,
-    offset_seconds: i64,
-}
-
-impl Interface {
-    fn time(&self, ticks: u64) -> Option<Duration> {
-        let rate = self.ticks_per_second?;
-        let seconds = (ticks / rate).checked_add_signed(self.offset_seconds)?;
-        let nanos = u128::from(ticks % rate) * u128::from(NANOS_PER_SECOND) / u128::from(rate);
-        Some(Duration::new(seconds, nanos.try_into().ok()?))
+    /// Reads the rest of the file header that the record begins with.
+    fn header(&mut self) -> Result<Format, Stop> {
+        self.fill_to(LEAD_BYTES)?;
+        if pcapng::starts_section(&self.record) {
+            let section = Section::new(&self.record);
+            self.fill_to(section.block_len(&self.record))?;
+            return Ok(Format::PcapNg(section));
+        }
+        self.fill_to(PCAP_HEADER_BYTES)?;
+        let (_, header) = parse_pcap_header(&self.record).map_err(|_| DAMAGED)?;
+        Ok(Format::Pcap(header))
     }
 }

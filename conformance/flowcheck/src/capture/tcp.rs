@@ -6,9 +6,10 @@ use std::{
 };
 
 use super::{
-    Ending, Position, Sink, Summary,
+    clock::Clock,
     connection::{Connection, Ticket},
-    link::Segment,
+    packet::Segment,
+    sink::{Closing, Sink},
 };
 
 /// How much may queue behind missing segments, over all connections, before the oldest is
@@ -41,8 +42,10 @@ pub struct Table<'s, S: Sink> {
     held: VecDeque<(Handle, Ticket, usize)>,
     held_bytes: usize,
     lingering: VecDeque<Handle>,
-    waits_abandoned: u64,
-    evicted: u64,
+    /// Times that [`MAX_HELD_BYTES`] ended the wait for a missing segment.
+    pub waits_abandoned: u64,
+    /// [`MAX_CONNECTIONS`] was reached.
+    pub crowded: bool,
 }
 
 impl<'s, S: Sink> Table<'s, S> {
@@ -57,17 +60,15 @@ impl<'s, S: Sink> Table<'s, S> {
             held_bytes: 0,
             lingering: VecDeque::new(),
             waits_abandoned: 0,
-            evicted: 0,
+            crowded: false,
         }
     }
 
-    pub fn add(&mut self, segment: &Segment<'_>) {
-        let Some(slot) = self.slot_for(segment) else {
-            return;
-        };
-        let Some(connection) = &mut self.slots[slot] else {
-            return;
-        };
+    /// Returns the number of the packet before this one on its connection.
+    pub fn add(&mut self, segment: &Segment<'_>) -> Option<u64> {
+        let slot = self.slot_for(segment)?;
+        let connection = self.slots[slot].as_mut()?;
+        let earlier_packet = connection.latest.packet;
         let handle = Handle {
             slot,
             first_packet: connection.first_packet,
@@ -80,16 +81,21 @@ impl<'s, S: Sink> Table<'s, S> {
         if let Some(ticket) = ticket {
             self.hold(handle, ticket, segment.payload.len() + HOLDING_OVERHEAD);
         }
+        Some(earlier_packet)
     }
 
-    pub fn finish(mut self, last: Position, summary: &mut Summary) {
+    pub fn finish(mut self, clock: &Clock, cut_off: bool) {
+        let closing = if cut_off {
+            Closing::CutOff
+        } else {
+            Closing::Ended
+        };
         let mut remaining: Vec<_> = self.slots.drain(..).flatten().collect();
         remaining.sort_by_key(|connection| connection.first_packet);
         for connection in remaining {
-            connection.finish(last, summary.ending != Ending::Whole, self.sink);
+            let last = clock.end_after(connection.latest.packet);
+            connection.finish(last, closing, self.sink);
         }
-        summary.waits_abandoned = self.waits_abandoned;
-        summary.evicted = self.evicted;
     }
 
     /// Finds or makes the segment's connection. A bare acknowledgement starts none.
@@ -105,7 +111,7 @@ impl<'s, S: Sink> Table<'s, S> {
                 self.recent = Some((key, slot));
                 return known;
             }
-            self.remove(slot);
+            self.remove(slot, Closing::Ended);
         }
         if !segment.syn && segment.payload.is_empty() && segment.missing == 0 {
             return None;
@@ -142,7 +148,7 @@ impl<'s, S: Sink> Table<'s, S> {
             && let Some(oldest) = self.lingering.pop_front()
             && oldest.find(&mut self.slots).is_some()
         {
-            self.remove(oldest.slot);
+            self.remove(oldest.slot, Closing::Ended);
         }
     }
 
@@ -152,18 +158,18 @@ impl<'s, S: Sink> Table<'s, S> {
             .collect();
         by_age.sort_unstable();
         for &(_, slot) in &by_age[..by_age.len() / 2] {
-            self.remove(slot);
-            self.evicted += 1;
+            self.remove(slot, Closing::Evicted);
         }
+        self.crowded = true;
     }
 
-    fn remove(&mut self, slot: usize) {
+    fn remove(&mut self, slot: usize, closing: Closing) {
         if let Some(connection) = self.slots[slot].take() {
             self.index.remove(&connection.addresses.into());
             self.vacant.push(slot);
             self.recent = None;
             let latest = connection.latest;
-            connection.finish(latest, false, self.sink);
+            connection.finish(latest, closing, self.sink);
         }
     }
 }

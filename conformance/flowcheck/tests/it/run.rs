@@ -48,3 +48,12 @@ pub fn flowcheck_with_input(args: &[&str], input: &[u8]) -> Run {
     });
     output.into()
 }
+
+/// As Ctrl-C does.
+#[cfg(unix)]
+pub fn interrupt(child: &std::process::Child) {
+    let kill = Command::new("sh")
+        .args(["-c", &format!("kill -INT {}", child.id())])
+        .status();
+    assert!(kill.unwrap().success());
+}

@@ -92,3 +92,8 @@ fn faults_in(capture: &[u8], known: &Value) -> Vec<String> {
 fn each_cause_is_named() {
     check("cause", "");
 }
+
+#[test]
+fn each_form_of_capture_is_read() {
+    check("form", "");
+}

@@ -6,6 +6,8 @@ mod files;
 mod incidents;
 mod packets;
 mod report;
+mod sources;
+mod wrappings;
 
 use std::fs;
 
@@ -29,6 +31,11 @@ fn file(name: &str) -> Vec<u8> {
         env!("CARGO_MANIFEST_DIR")
     ))
     .unwrap()
+}
+
+/// The path of an incident's capture.
+fn form(name: &str) -> String {
+    format!("{}/tests/incidents/{name}", env!("CARGO_MANIFEST_DIR"))
 }
 
 /// What each capture is known to hold.

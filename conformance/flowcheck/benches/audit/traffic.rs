@@ -1,17 +1,5 @@
-//! Time and memory on generated captures: `cargo bench -p flowcheck --bench audit`.
-//!
-//! It needs GNU `time`, `tshark` and 1 GB of temporary space. Each capture is one consumer with a
-//! window of 10, which gets ten messages of 100 bytes in a packet and acknowledges them in the next.
-
-#[path = "../tests/it/audit/packets.rs"]
-mod packets;
-
-use std::io::{BufWriter, Write};
-use std::process::{Command, Stdio};
-use std::time::Instant;
-
-use packets::{Conversation, PLAIN};
-use tempfile::NamedTempFile;
+//! One consumer with a window of 10, which gets ten messages of 100 bytes in a packet and
+//! acknowledges them in the next.
 
 const PAYLOAD: [u8; 100] = {
     // An AMQP 1.0 data section, so that tshark can read it.
@@ -21,94 +9,14 @@ const PAYLOAD: [u8; 100] = {
 };
 
 /// What the client and then the server send in a round. Round 0 is the handshake.
-type Round = fn(u32) -> [Vec<u8>; 2];
+pub type Round = fn(u32) -> [Vec<u8>; 2];
 
 #[rustfmt::skip]
-const PROTOCOLS: [(&str, u16, Round, &str); 3] = [
+pub const PROTOCOLS: [(&str, u16, Round, &str); 3] = [
     ("amqp10", 5672, amqp10, "amqp.performative.arguments.deliveryId amqp.performative.arguments.linkCredit"),
     ("mqtt5", 1883, mqtt5, "mqtt.msgtype mqtt.msgid"),
     ("amqp091", 5672, amqp091, "amqp.method.method amqp.method.arguments.delivery_tag"),
 ];
-
-fn main() {
-    // `cargo test --all-targets` runs this too, unoptimised.
-    if !std::env::args().any(|argument| argument == "--bench") {
-        return;
-    }
-    for (name, port, round, fields) in PROTOCOLS {
-        for megabytes in [100, 1000] {
-            let (capture, deliveries) = generate(port, round, megabytes * 1_000_000);
-            let path = capture.path().to_str().unwrap();
-            let ours = [env!("CARGO_BIN_EXE_flowcheck"), "audit", path, "--json"];
-            let report = Command::new(ours[0]).args(&ours[1..]).output().unwrap();
-            let report: serde_json::Value = serde_json::from_slice(&report.stdout).unwrap();
-            assert_eq!(
-                (&report["deliveries"], &report["violations"]),
-                (&deliveries.into(), &0.into())
-            );
-
-            let (seconds, memory) = (0..3)
-                .map(|_| measure(&ours))
-                .min_by(|a, b| a.0.total_cmp(&b.0))
-                .unwrap();
-            let page = NamedTempFile::new().unwrap();
-            measure(&[&ours[..], &["--html", page.path().to_str().unwrap()]].concat());
-            let page = page.as_file().metadata().unwrap().len() / 1000;
-            print!(
-                "{name}, {megabytes} MB, {deliveries} deliveries: {seconds:.3} s, {memory} MB, a page of {page} KB"
-            );
-            if megabytes == 100 {
-                let mut tshark = vec!["tshark", "-n", "-r", path, "-T", "fields"];
-                tshark.extend(fields.split(' ').flat_map(|field| ["-e", field]));
-                let (theirs, memory) = measure(&tshark);
-                print!(
-                    "; tshark {theirs:.1} s, {memory} MB: {:.0} times as long",
-                    theirs / seconds
-                );
-            }
-            println!();
-        }
-    }
-}
-
-/// Seconds, and the peak of resident memory in megabytes.
-fn measure(command: &[&str]) -> (f64, u64) {
-    let start = Instant::now();
-    let mut time = Command::new("time");
-    let output = time
-        .args(["-f", "%M"])
-        .args(command)
-        .stdout(Stdio::null())
-        .output()
-        .expect("GNU time");
-    let (seconds, errors) = (
-        start.elapsed().as_secs_f64(),
-        String::from_utf8_lossy(&output.stderr),
-    );
-    assert!(output.status.success(), "{errors}");
-    (
-        seconds,
-        errors.lines().last().unwrap().parse::<u64>().unwrap() * 1024 / 1_000_000,
-    )
-}
-
-/// A capture of at least `len` bytes, and the number of its deliveries.
-fn generate(port: u16, round: Round, len: usize) -> (NamedTempFile, u32) {
-    let mut file = BufWriter::new(NamedTempFile::new().unwrap());
-    let (mut conversation, handshake) = Conversation::open(port);
-    file.write_all(&PLAIN.file(&handshake)).unwrap();
-    let (mut rounds, mut written) = (0, 0);
-    while written < len {
-        for (from, bytes) in round(rounds).iter().enumerate() {
-            let frame = conversation.says(from, bytes).frame(PLAIN.link, false);
-            let record = PLAIN.record(2 + 2 * rounds as usize + from, &frame);
-            file.write_all(&record).unwrap();
-            written += record.len();
-        }
-        rounds += 1;
-    }
-    (file.into_inner().unwrap(), 10 * rounds)
-}
 
 /// The numbers of the messages that a round acknowledges, and of those that it delivers.
 fn numbers(round: u32) -> [std::ops::Range<u32>; 2] {
@@ -225,7 +133,7 @@ fn mqtt5(round: u32) -> [Vec<u8>; 2] {
     sides
 }
 
-fn amqp091(round: u32) -> [Vec<u8>; 2] {
+pub fn amqp091(round: u32) -> [Vec<u8>; 2] {
     use amqp091_qos::wire::{ContentHeader, Frame, Method as M, PROTOCOL_HEADER};
     use amqp091_qos::*;
     let [acknowledged, delivered] = numbers(round);
