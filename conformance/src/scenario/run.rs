@@ -135,15 +135,23 @@ fn collect<W: Watch>(
 }
 
 /// Whether the first check that a subject fails, while it is open, is one that it might yet meet.
-fn falls_short<W>(watch: &W, mut checks: impl Iterator<Item = (Check, Source<W>)>) -> bool {
-    let unmet = checks.find(|(check, source)| {
-        !check.expected.admits(&match source {
-            Source::Watch(read) => read(watch, check.of.unwrap_or(0)),
-            Source::Closed => false.into(),
-            Source::Code => Value::Absent,
-        })
+fn falls_short<W>(watch: &W, checks: impl Iterator<Item = (Check, Source<W>)>) -> bool {
+    /// The numbers that more frames can only raise. Lists only grow, too.
+    const COUNTS: [&str; 3] = ["publishes", "transfers", "deliveries"];
+    let mut measured = checks.map(|(check, source)| match source {
+        Source::Watch(read) => (read(watch, check.of.unwrap_or(0)), check),
+        Source::Closed => (false.into(), check),
+        Source::Code => (Value::Absent, check),
     });
-    unmet.is_some_and(|(check, _)| !matches!(check.expected, Expected::AtMost(_)))
+    let unmet = measured.find(|(actual, check)| !check.expected.admits(actual));
+    unmet.is_some_and(|(actual, check)| match (actual, check.expected) {
+        (_, Expected::AtMost(_)) => false,
+        (Value::List(actual), Expected::Equals(Value::List(wanted))) => wanted.starts_with(&actual),
+        (Value::Number(actual), Expected::Equals(Value::Number(wanted))) => {
+            actual < wanted || !COUNTS.contains(&check.fact)
+        }
+        _ => true,
+    })
 }
 
 /// The rest of a run, after the subject has left the script's path.

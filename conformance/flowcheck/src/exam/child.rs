@@ -23,7 +23,7 @@ const MAX_UNHEARD: usize = 1024;
 
 /// How much of the end of its log is kept, and how many lines of that are shown.
 const LOG_BYTES: usize = 2048;
-const LOG_LINES: usize = 8;
+const LOG_LINES: usize = 20;
 
 /// How long it has to leave when asked, before it is killed.
 const GRACE: Duration = Duration::from_millis(500);

@@ -54,6 +54,8 @@ struct Link {
     /// How many frames each message is meant to have, and how many the latest has had.
     frames_each: u32,
     frames: u32,
+    /// The rest of the message that we are sending.
+    unsent: Vec<u8>,
 }
 
 impl Part for Broker {
@@ -225,6 +227,24 @@ impl Broker {
         }))
     }
 
+    /// A message's number is its delivery-id. Each frame but the last has one byte of it, as some
+    /// clients cannot take a frame with none.
+    fn transfer(&mut self, transfer: Transfer) -> Result<Vec<u8>> {
+        let (id, handle) = (transfer.delivery_id, transfer.handle);
+        let unsent = &mut self.links.get_mut(&handle).context("no such link")?.unsent;
+        if unsent.is_empty() {
+            *unsent = data(id.to_string().as_bytes())?;
+        }
+        let length = if transfer.more { 1 } else { unsent.len() };
+        let (tag, payload) = (id.to_be_bytes(), Vec::from_iter(unsent.drain(..length)));
+        ours(Performative::Transfer(amqp10_flow::Transfer {
+            settled: transfer.settled.then_some(true),
+            more: transfer.more,
+            payload: &payload,
+            ..amqp10_flow::Transfer::new(Handle(handle), Serial::new(id), &tag)
+        }))
+    }
+
     fn is_attached(&self, handle: u32) -> bool {
         self.links
             .get(&handle)
@@ -234,18 +254,6 @@ impl Broker {
 
 fn ours(performative: Performative<'_>) -> Result<Vec<u8>> {
     encode(performative.on_channel(0))
-}
-
-/// A message's number is its delivery-id, and all of it is in the delivery's last frame.
-fn transfer(transfer: Transfer) -> Result<Vec<u8>> {
-    let id = transfer.delivery_id;
-    let (tag, message) = (id.to_be_bytes(), data(id.to_string().as_bytes())?);
-    ours(Performative::Transfer(amqp10_flow::Transfer {
-        settled: transfer.settled.then_some(true),
-        more: transfer.more,
-        payload: if transfer.more { &[] } else { &message },
-        ..amqp10_flow::Transfer::new(Handle(transfer.handle), Serial::new(id), &tag)
-    }))
 }
 
 impl Sitting<Broker> {
@@ -334,7 +342,8 @@ impl Receiver for Sitting<Broker> {
     }
 
     fn on_transfer(&mut self, frame: Transfer) -> Result<(), Stop> {
-        self.send(transfer(frame))
+        let transfer = self.part.transfer(frame);
+        self.send(transfer)
     }
 
     fn on_flow(&mut self, flow: Flow) -> Result<(), Stop> {

@@ -64,7 +64,7 @@ pub struct Args {
     junit: Option<PathBuf>,
 
     /// How many drivers run at once
-    #[arg(long, value_name = "N", default_value_t = 16)]
+    #[arg(long, value_name = "N", default_value_t = 32)]
     #[arg(value_parser = clap::value_parser!(u8).range(1..))]
     jobs: u8,
 

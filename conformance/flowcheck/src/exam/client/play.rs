@@ -1,15 +1,19 @@
 //! Plays the scenarios, several at once, each at a driver of its own.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard};
 use std::thread;
 
 use anyhow::{Context, Result};
-use flow_conformance::scenario::{Failure, Kit, Outcome, Report, Role, Scenario};
+use flow_conformance::scenario::{Failure, Kit, Outcome, Role, Scenario};
 
 use super::sitting::{Part, Setup, Sitting, Trouble, TroubleKind, TroubleSlot};
 use super::{amqp10, amqp091, mqtt5};
 use crate::interrupt;
 use crate::net::Protocol;
+
+/// Held while a driver starts. It is false once a start has timed out.
+type Gate = Mutex<bool>;
 
 pub struct Played {
     pub scenario: Scenario,
@@ -54,21 +58,29 @@ pub fn scenarios(protocol: Protocol) -> Vec<Scenario> {
 
 /// Fails only if the driver cannot be started at all.
 ///
-/// A worker whose wait has run out takes no more scenarios. So a driver that always hangs costs one
-/// timeout, and one that hangs at a single move still has the rest played.
+/// A scenario is mostly waiting, so many are played at once. Starting a driver is work, though, and
+/// a crowd of starts would make each of them late. So the workers share a few gates, and hold one
+/// until their driver has answered its first line.
+///
+/// A worker whose wait has run out takes no more scenarios, and neither do those behind its gate if
+/// it held that. So a driver that always hangs costs one timeout, and one that hangs at a single
+/// move still has the rest played.
 pub fn play_all(setup: &Setup<'_>, scenarios: &[Scenario], jobs: usize) -> Result<Vec<Ending>> {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let gates: Vec<Gate> = (0..cores * 2).map(|_| Mutex::new(true)).collect();
     let next = AtomicUsize::new(0);
-    let work = || {
+    let work = |gate: &Gate| {
         let mut endings = Vec::new();
-        while !interrupt::is_interrupted() {
+        while let Some(turn) = gate.lock().ok().filter(|is_open| **is_open) {
             let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(scenario) = scenarios.get(index) else {
+            let Some(scenario) = scenarios
+                .get(index)
+                .filter(|_| !interrupt::is_interrupted())
+            else {
                 break;
             };
-            let (outcome, trouble) = play(setup, scenario)?;
-            let timed_out = trouble
-                .as_ref()
-                .is_some_and(|it| it.kind == TroubleKind::Timeout);
+            let (outcome, trouble) = play(setup, scenario, turn)?;
+            let timed_out = is_timeout(trouble.as_ref());
             endings.push((index, ending(outcome, trouble)));
             if timed_out {
                 break;
@@ -78,8 +90,8 @@ pub fn play_all(setup: &Setup<'_>, scenarios: &[Scenario], jobs: usize) -> Resul
     };
     let mut endings: Vec<_> = scenarios.iter().map(|_| Ending::NotRun).collect();
     thread::scope(|scope| {
-        let workers: Vec<_> = (0..jobs.min(scenarios.len()))
-            .map(|_| scope.spawn(work))
+        let workers: Vec<_> = (gates.iter().cycle().take(jobs))
+            .map(|gate| scope.spawn(move || work(gate)))
             .collect();
         for worker in workers {
             for (index, ending) in worker.join().ok().context("a worker panicked")?? {
@@ -90,30 +102,41 @@ pub fn play_all(setup: &Setup<'_>, scenarios: &[Scenario], jobs: usize) -> Resul
     })
 }
 
-fn play(setup: &Setup<'_>, scenario: &Scenario) -> Result<(Outcome, Option<Trouble>)> {
-    /// The kit asks for a subject once for each scenario, and is given one scenario.
-    fn once<P: Part>(
-        setup: &Setup<'_>,
-        trouble: &TroubleSlot,
-    ) -> Result<impl FnMut() -> Sitting<P> + use<P>> {
-        let mut sitting = Some(Sitting::start(setup, trouble.clone())?);
-        Ok(move || {
-            sitting
-                .take()
-                .expect("a role's scenarios have different names")
-        })
-    }
+fn is_timeout(trouble: Option<&Trouble>) -> bool {
+    trouble.is_some_and(|trouble| trouble.kind == TroubleKind::Timeout)
+}
+
+/// Starts a driver. The kit asks for a subject once for each scenario, and is given one scenario.
+fn start<P: Part>(
+    setup: &Setup<'_>,
+    trouble: &TroubleSlot,
+    mut turn: MutexGuard<'_, bool>,
+) -> Result<impl FnMut() -> Sitting<P> + use<P>> {
+    let mut sitting = Some(Sitting::start(setup, trouble.clone())?);
+    *turn = !is_timeout(trouble.borrow().as_ref());
+    Ok(move || sitting.take().expect("a role's names all differ"))
+}
+
+fn play(
+    setup: &Setup<'_>,
+    scenario: &Scenario,
+    turn: MutexGuard<'_, bool>,
+) -> Result<(Outcome, Option<Trouble>)> {
     let (kit, trouble) = (Kit::new().only(scenario.name), TroubleSlot::default());
-    let report: Report = match (setup.protocol, scenario.role) {
+    let report = match (setup.protocol, scenario.role) {
         (Protocol::Amqp10, Role::Sender) => {
-            kit.amqp10_sender(once::<amqp10::Broker>(setup, &trouble)?)
+            kit.amqp10_sender(start::<amqp10::Broker>(setup, &trouble, turn)?)
         }
-        (Protocol::Amqp10, _) => kit.amqp10_receiver(once::<amqp10::Broker>(setup, &trouble)?),
+        (Protocol::Amqp10, _) => {
+            kit.amqp10_receiver(start::<amqp10::Broker>(setup, &trouble, turn)?)
+        }
         (Protocol::Mqtt5, Role::Sender) => {
-            kit.mqtt5_sender(once::<mqtt5::Broker>(setup, &trouble)?)
+            kit.mqtt5_sender(start::<mqtt5::Broker>(setup, &trouble, turn)?)
         }
-        (Protocol::Mqtt5, _) => kit.mqtt5_receiver(once::<mqtt5::Broker>(setup, &trouble)?),
-        (Protocol::Amqp091, _) => kit.amqp091_receiver(once::<amqp091::Broker>(setup, &trouble)?),
+        (Protocol::Mqtt5, _) => kit.mqtt5_receiver(start::<mqtt5::Broker>(setup, &trouble, turn)?),
+        (Protocol::Amqp091, _) => {
+            kit.amqp091_receiver(start::<amqp091::Broker>(setup, &trouble, turn)?)
+        }
     };
     let (_, outcome) = report
         .outcomes()

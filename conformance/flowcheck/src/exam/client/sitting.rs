@@ -180,7 +180,12 @@ impl<P: Part> Sitting<P> {
 
     /// Drops the connection, if there is one, and asks for another with the move `line`.
     pub fn connect(&mut self, line: impl Display) -> Result<(), Stop> {
-        self.guest = None;
+        let is_first = self.guest.is_none();
+        if !is_first {
+            self.ask("drop")?;
+            self.await_answers()?;
+            self.guest = None;
+        }
         self.ask(line)?;
         let lag = self.lag;
         self.require("the client did not connect", |this| {
@@ -191,7 +196,9 @@ impl<P: Part> Sitting<P> {
         })?;
         // Clients back off before they reconnect, which says nothing of how fast they react.
         self.lag = lag;
-        self.connecting = self.connecting.max(self.moved.elapsed());
+        if is_first {
+            self.connecting = self.moved.elapsed();
+        }
         self.moved = Instant::now();
         Ok(())
     }
