@@ -18,6 +18,8 @@
 extern crate alloc;
 
 pub mod check;
+#[cfg(feature = "alloc")]
+pub mod diagnosis;
 pub mod governor;
 pub mod mapping;
 #[cfg(feature = "alloc")]

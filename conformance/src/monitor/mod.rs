@@ -47,6 +47,7 @@ mod unreadable;
 mod waits;
 mod watch;
 
+pub(crate) use activity::share;
 pub use activity::{Activity, Backlog, MissedLimit, Narrowed, Rounds, Unacked};
 pub use finding::{Finding, Kind};
 pub use lane::{Blocked, Ending, Gate, Lane, LaneId, Limit, Spell, Totals};

@@ -2,39 +2,43 @@
 
 use std::time::Duration;
 
-use flow_conformance::monitor::{Lane, Protocol};
+use flow_conformance::diagnosis::Cause;
+use flow_conformance::monitor::Protocol;
 
-use super::collect::{Audit, Connection};
-use super::details;
-use super::words::{self, Weight};
+use super::causes::{Causes, Subject};
+use super::collect::Audit;
+use super::point::{self, Weight};
+use super::{lanes, summary};
 use crate::page::{Chart, Page, Shape, Tone};
 
 pub fn page(audit: &Audit, capture: &str) -> Page {
     let mut page = Page::new(&format!("Audit of {capture}"));
-    let conclusion = words::conclusion(audit);
-    page.callout(tone(conclusion.weight), &conclusion.label, &conclusion.text);
-    for point in words::points(audit) {
-        page.callout(
-            tone(point.weight),
-            &format!("{}:", point.label),
-            &point.text,
-        );
+    let causes = Causes::new(audit);
+    let headline = summary::headline(audit, &causes);
+    page.headline(tone(headline.weight), &headline.label, &headline.text);
+    for point in summary::points(audit, &causes) {
+        let (tone, label) = (tone(point.weight), format!("{}:", point.label));
+        match &point.advice {
+            Some(advice) => page.argument(tone, &label, &point.text, &point.evidence, advice),
+            None => page.callout(tone, &label, &point.text),
+        }
     }
     let origin = audit.capture.period.unwrap_or_default().0;
-    let (featured, rest) = details::featured(audit);
-    for (connection, lanes) in featured {
-        page.heading(&details::connection_title(connection));
-        if let Some(summary) = details::connection_summary(connection) {
-            page.paragraph(&summary);
+    let (featured, rest) = lanes::featured(audit, &causes);
+    for (connection, subjects) in featured {
+        page.heading(&lanes::connection_title(connection));
+        let facts = lanes::connection_facts(connection);
+        if !facts.is_empty() {
+            page.paragraph(&facts.join(" "));
         }
-        for lane in lanes {
-            page.subheading(&details::lane_title(lane));
-            match timeline(connection, lane, origin) {
+        for subject in subjects {
+            page.subheading(&subject.lane.title());
+            match timeline(subject, origin) {
                 Some(chart) => page.chart(&chart),
-                None if lane.totals.deliveries == 0 => {}
+                None if subject.lane.totals.deliveries == 0 => {}
                 None => page.paragraph("No timeline: its packets have no times, or the limit on timelines was reached."),
             }
-            page.facts(details::lane_facts(audit, connection.report.protocol, lane));
+            page.facts(lanes::lane_facts(subject));
         }
     }
     if let Some(rest) = rest {
@@ -46,12 +50,16 @@ pub fn page(audit: &Audit, capture: &str) -> Page {
 fn tone(weight: Weight) -> Tone {
     match weight {
         Weight::Violation => Tone::Bad,
-        Weight::Note => Tone::Warning,
+        Weight::Trouble => Tone::Warning,
+        Weight::Note => Tone::Quiet,
         Weight::Clean => Tone::Good,
     }
 }
 
-fn timeline(connection: &Connection, lane: &Lane, origin: Duration) -> Option<Chart> {
+fn timeline(subject: Subject<'_>, origin: Duration) -> Option<Chart> {
+    let Subject {
+        connection, lane, ..
+    } = subject;
     let seconds = |time: Duration| time.saturating_sub(origin).as_secs_f64();
     let mut levels: Vec<_> = lane.timeline.levels().collect();
     let &(latest, last) = levels.last()?;
@@ -60,19 +68,37 @@ fn timeline(connection: &Connection, lane: &Lane, origin: Duration) -> Option<Ch
     let mut chart = Chart::new("seconds into the capture", "deliveries");
     let stalls = lane.timeline.stalls().iter();
     chart.spans(
-        "stall",
-        Tone::Warning,
+        "window full",
+        Tone::Quiet,
         stalls.map(|&(from, to)| (seconds(from), seconds(to))),
     );
+    // Violations are marked one by one below.
+    for found in subject
+        .causes()
+        .filter(|found| found.cause != Cause::Violation)
+    {
+        let (Some(time), label) = (found.at.time, point::cause_label(found)) else {
+            continue;
+        };
+        if found.length.is_zero() {
+            chart.marker(&label, Tone::Warning, seconds(time));
+        } else {
+            chart.spans(
+                &label,
+                Tone::Warning,
+                [(seconds(time), seconds(time + found.length))],
+            );
+        }
+    }
     let in_flight = levels
         .iter()
         .map(|&(time, level)| (seconds(time), level.in_flight.into()));
-    chart.series("in flight", Tone::Series(0), Shape::Step, in_flight);
+    chart.series("unacknowledged", Tone::Series(0), Shape::Step, in_flight);
 
     // A limit far above the traffic would flatten it against the axis.
     let ceiling = lane.totals.peak_unacked.saturating_mul(10).max(256);
     let mut label = match connection.report.protocol {
-        Protocol::Amqp10 => "limit (in flight plus credit left)".to_owned(),
+        Protocol::Amqp10 => "limit (unacknowledged plus credit left)".to_owned(),
         _ => "limit".to_owned(),
     };
     if let Some(highest) = levels.iter().filter_map(|(_, level)| level.limit).max() {
@@ -93,7 +119,7 @@ fn timeline(connection: &Connection, lane: &Lane, origin: Duration) -> Option<Ch
             .lane
             .map_or(period.contains(&finding.at.time), |id| id == lane.id);
         if let (true, Some(time)) = (concerns, finding.at.time) {
-            let label = format!("{}, packet {}", finding.kind, words::packet(finding.at));
+            let label = format!("{}, packet {}", finding.kind, point::packet(finding.at));
             chart.marker(&label, Tone::Bad, seconds(time));
         }
     }

@@ -1,15 +1,17 @@
 //! `flowcheck audit`: replay packet captures through the machines.
 
+mod causes;
 mod collect;
-mod details;
 mod html;
 mod json;
+mod lanes;
+mod point;
 mod report_args;
 mod sources;
 mod stream;
+mod summary;
 mod text;
 mod unread;
-mod words;
 
 use std::path::PathBuf;
 

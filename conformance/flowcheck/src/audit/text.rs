@@ -3,45 +3,47 @@
 use std::io::{self, Write};
 
 use anstyle::Style;
+use flow_conformance::diagnosis::Diagnosis;
+use flow_conformance::monitor::Finding;
 
+use super::causes::Causes;
 use super::collect::Audit;
-use super::details;
-use super::words::{self, Point, Weight};
+use super::point::{Point, Weight};
+use super::{lanes, summary};
 use crate::output::{BAD, Escaped, GOOD, HEADING, Output, WARN};
 
 pub fn write(audit: &Audit, out: &mut Output) -> io::Result<()> {
+    let causes = Causes::new(audit);
     let Point {
         weight,
         label,
         text,
-    } = words::conclusion(audit);
-    writeln!(out, "{0}{label}{0:#} {text}", style(weight))?;
-    for Point {
-        weight,
-        label,
-        text,
-    } in words::points(audit)
-    {
-        writeln!(
-            out,
-            "\n{0}{label}{0:#}\n  {1}",
-            style(weight),
-            Escaped(&text)
-        )?;
+        ..
+    } = summary::headline(audit, &causes);
+    let gap = if weight == Weight::Clean { ' ' } else { '\n' };
+    writeln!(
+        out,
+        "{0}{1}{0:#}{gap}{text}",
+        style(weight),
+        Escaped(&label)
+    )?;
+    for point in summary::points(audit, &causes) {
+        writeln!(out)?;
+        write_point(out, &point)?;
     }
-    let (featured, rest) = details::featured(audit);
-    for (connection, lanes) in featured {
+    let (featured, rest) = lanes::featured(audit, &causes);
+    for (connection, subjects) in featured {
         writeln!(
             out,
             "\n{HEADING}{}{HEADING:#}",
-            details::connection_title(connection)
+            lanes::connection_title(connection)
         )?;
-        if let Some(summary) = details::connection_summary(connection) {
-            writeln!(out, "  {summary}")?;
+        for fact in lanes::connection_facts(connection) {
+            writeln!(out, "  {fact}")?;
         }
-        for lane in lanes {
-            writeln!(out, "  {}", Escaped(&details::lane_title(lane)))?;
-            for (label, fact) in details::lane_facts(audit, connection.report.protocol, lane) {
+        for subject in subjects {
+            writeln!(out, "  {}", Escaped(&subject.lane.title()))?;
+            for (label, fact) in lanes::lane_facts(subject) {
                 writeln!(out, "    {label:12}{fact}")?;
             }
         }
@@ -49,10 +51,33 @@ pub fn write(audit: &Audit, out: &mut Output) -> io::Result<()> {
     rest.map_or(Ok(()), |rest| writeln!(out, "\n{rest}"))
 }
 
+pub fn write_cause(out: &mut impl Write, connection: usize, found: &Diagnosis) -> io::Result<()> {
+    write_point(out, &Point::cause(connection, found))
+}
+
+pub fn write_finding(out: &mut impl Write, connection: usize, finding: &Finding) -> io::Result<()> {
+    write_point(out, &Point::finding(connection, finding))
+}
+
+fn write_point(out: &mut impl Write, point: &Point) -> io::Result<()> {
+    writeln!(out, "{0}{1}{0:#}", style(point.weight), point.label)?;
+    if !point.text.is_empty() {
+        writeln!(out, "  {}", Escaped(&point.text))?;
+    }
+    for line in &point.evidence {
+        writeln!(out, "  - {}", Escaped(line))?;
+    }
+    match &point.advice {
+        Some(advice) => writeln!(out, "  {HEADING}Next:{HEADING:#} {}", Escaped(advice)),
+        None => Ok(()),
+    }
+}
+
 fn style(weight: Weight) -> Style {
     match weight {
         Weight::Violation => BAD,
-        Weight::Note => WARN,
+        Weight::Trouble => WARN,
+        Weight::Note => HEADING,
         Weight::Clean => GOOD,
     }
 }

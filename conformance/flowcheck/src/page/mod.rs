@@ -17,6 +17,8 @@ pub enum Tone {
     Bad,
     /// A reference, such as a limit.
     Plain,
+    /// Worth knowing, and no cause for concern.
+    Quiet,
     /// The nth of several like series. The colours repeat after six.
     Series(usize),
 }
@@ -29,6 +31,7 @@ impl Display for Tone {
             Self::Warning => f.write_str("warning"),
             Self::Bad => f.write_str("bad"),
             Self::Plain => f.write_str("plain"),
+            Self::Quiet => f.write_str("quiet"),
             Self::Series(n) => write!(f, "s{}", n % 6),
         }
     }
@@ -66,6 +69,36 @@ impl Page {
         let (label, text) = (Escaped(label), Escaped(text));
         self.add(format_args!(
             r#"<p class="callout {tone}"><b>{label}</b> {text}</p>"#
+        ));
+    }
+
+    /// The page's conclusion, with a line beneath it.
+    pub fn headline(&mut self, tone: Tone, conclusion: &str, text: &str) {
+        let (conclusion, text) = (Escaped(conclusion), Escaped(text));
+        self.add(format_args!(
+            r#"<p class="callout headline {tone}"><b>{conclusion}</b> {text}</p>"#
+        ));
+    }
+
+    /// A callout with its evidence and the next step.
+    pub fn argument(
+        &mut self,
+        tone: Tone,
+        label: &str,
+        text: &str,
+        evidence: &[String],
+        next: &str,
+    ) {
+        let (label, text) = (Escaped(label), Escaped(text));
+        self.add(format_args!(
+            r#"<div class="callout {tone}"><b>{label}</b> {text}<ul>"#
+        ));
+        for line in evidence {
+            self.add(format_args!("<li>{}", Escaped(line)));
+        }
+        self.add(format_args!(
+            "</ul><strong>Next:</strong> {}</div>",
+            Escaped(next)
         ));
     }
 
@@ -164,6 +197,8 @@ mod tests {
         page.subheading(text);
         page.paragraph(text);
         page.callout(Tone::Good, text, text);
+        page.headline(Tone::Good, text, text);
+        page.argument(Tone::Bad, text, text, &[text.to_owned()], text);
         page.table(&[text], [vec![text.to_owned()]]);
         page.facts([(text, text.to_owned())]);
         page.chart(&chart);

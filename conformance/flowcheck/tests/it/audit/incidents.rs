@@ -45,18 +45,24 @@ fn says(text: &str, pattern: &str) -> bool {
     (text.lines()).any(|line| choices.split('|').any(|choice| matches(line, choice)))
 }
 
+/// Such as `ack-leak client`, `unknown` or `none`.
+pub fn first_cause(report: &Value) -> String {
+    let Some(first) = items(report, "diagnosis").first() else {
+        return "none".into();
+    };
+    Vec::from_iter(["cause", "by"].iter().filter_map(|key| first[key].as_str())).join(" ")
+}
+
 fn faults_in(capture: &[u8], known: &Value) -> Vec<String> {
     let mut faults = Vec::new();
     let mut expect = |holds: bool, fault: String| faults.extend((!holds).then_some(fault));
     let text = audit(capture, &[]);
     let said = text.stdout + &text.stderr;
     for pattern in items(known, "says").iter().filter_map(Value::as_str) {
-        if known["topic"] != "cause" {
-            expect(
-                says(&said, pattern),
-                format!("does not say {pattern}:\n{said}"),
-            );
-        }
+        expect(
+            says(&said, pattern),
+            format!("does not say {pattern}:\n{said}"),
+        );
     }
     let blamed = BTreeSet::from_iter(items(known, "violations_by").iter().map(Value::to_string));
     let refused = known["refused"] == true;
@@ -81,6 +87,22 @@ fn faults_in(capture: &[u8], known: &Value) -> Vec<String> {
                 .sum::<u64>()
         }));
         expect(counted == *deliveries, format!("counts {counted}"));
+    }
+    if let acceptable @ [_, ..] = items(known, "diagnosis") {
+        let first = first_cause(&report);
+        expect(
+            acceptable.contains(&json!(first)),
+            format!("diagnoses {first}"),
+        );
+    }
+    // Whose move it is at the end of a lane agrees with what is still wrong on it.
+    let ongoing = |found: &&Value| found["ongoing"] == true && found["cause"] != "violation";
+    if let Some(found) = items(&report, "diagnosis").iter().find(ongoing) {
+        let index = |key: &str| usize::try_from(found[key].as_u64()?).ok();
+        if let Some((connection, lane)) = index("connection").zip(index("lane")) {
+            let mover = &report["connections"][connection]["lanes"][lane]["ending"]["move"];
+            expect(*mover == found["by"], format!("ends with {mover} to move"));
+        }
     }
     for kind in items(known, "no_notes").iter().filter_map(Value::as_str) {
         expect(!has_note(&report, kind), format!("notes {kind}"));
