@@ -51,6 +51,10 @@ impl<D: Storage, V: Value, L: Storage, S: Storage, Ls: Plain, Ss: Plain>
         Some(self.forest.find(tree, id)?.owner)
     }
 
+    pub(super) fn value(&self, ticket: Ticket) -> Option<V> {
+        Some(self.records.get(self.redeem(ticket)?)?.value)
+    }
+
     pub(super) fn set_value(&mut self, ticket: Ticket, value: V) -> Result<(), Misuse> {
         let record = self.redeem(ticket).and_then(|at| self.records.get_mut(at));
         let delivery_id = ticket.id;
@@ -58,7 +62,7 @@ impl<D: Storage, V: Value, L: Storage, S: Storage, Ls: Plain, Ss: Plain>
         Ok(())
     }
 
-    pub(super) fn first_held(&self, link: Index) -> Option<Index> {
+    fn first_held(&self, link: Index) -> Option<Index> {
         self.links.get(link)?.held.first()
     }
 

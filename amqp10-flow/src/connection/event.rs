@@ -110,6 +110,9 @@ pub struct Verdict {
     pub second_violation: Option<Violation>,
     /// The link or session that it went to.
     pub subject: Subject,
+    /// It is a delivery's first frame, and used a credit. The event does not tell that of a frame
+    /// that is also the last.
+    pub begins_delivery: bool,
 }
 
 impl Verdict {
@@ -118,6 +121,7 @@ impl Verdict {
         violation: None,
         second_violation: None,
         subject: Subject::Connection,
+        begins_delivery: false,
     };
 
     /// The event, if the frame was lawful or only [deviated harmlessly](Violation::is_harmless).

@@ -144,6 +144,7 @@ impl<S: Storage, V: Value, Links: Storage, Sessions: Storage> Connection<S, V, L
             verdict.add(violation);
             Ok(part)
         })?;
+        verdict.begins_delivery = part.is_first();
         let added = self.router.add_delivery(link, part, self.set_aside);
         if added.is_err() {
             // No disposition will find it.

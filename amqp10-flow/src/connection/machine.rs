@@ -183,7 +183,7 @@ impl<S: Storage, V: Value, Links: Storage, Sessions: Storage> Connection<S, V, L
     /// Your value for an unsettled delivery.
     #[must_use]
     pub fn value(&self, ticket: Ticket) -> Option<V> {
-        Some(self.router.records.get(self.router.redeem(ticket)?)?.value)
+        self.router.value(ticket)
     }
 
     /// The transport is gone. Every delivery and link ends, and the machine is ready for a new

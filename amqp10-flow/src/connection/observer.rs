@@ -174,11 +174,31 @@ impl<S: Storage, V: Value, Links: Storage, Sessions: Storage> Observer<S, V, Lin
         entry.state.undirected.is_none().then_some(entry.sender)
     }
 
-    /// The oldest of a link's unsettled deliveries.
+    /// The unsettled deliveries that a disposition from `author` is about, oldest first.
+    pub fn covered_by(
+        &self,
+        session: SessionId,
+        author: Side,
+        disposition: &Disposition<'_>,
+    ) -> impl Iterator<Item = Ticket> + use<'_, S, V, Links, Sessions> {
+        let index = self.router.sessions.find(session.0);
+        let mut covered = index.and_then(|at| self.router.covered(at, author, disposition).ok());
+        core::iter::from_fn(move || {
+            self.router
+                .ticket(self.router.next(covered.as_mut()?)?.0.owner)
+        })
+    }
+
+    /// Your value for a link.
     #[must_use]
-    pub fn oldest(&self, link: LinkId) -> Option<Ticket> {
-        let record = self.router.first_held(self.router.links.find(link.0)?)?;
-        self.router.ticket(record)
+    pub fn link_value(&self, link: LinkId) -> Option<V> {
+        Some(self.router.link(link)?.value)
+    }
+
+    /// Your value for an unsettled delivery.
+    #[must_use]
+    pub fn value(&self, ticket: Ticket) -> Option<V> {
+        self.router.value(ticket)
     }
 
     /// Keeps `value` with an unsettled delivery.
@@ -453,6 +473,7 @@ impl<S: Storage, V: Value, Links: Storage, Sessions: Storage> Observer<S, V, Lin
             violation.part()
         });
         let Some(part) = part else { return Ok(()) };
+        verdict.begins_delivery = part.is_first();
         let added = self.router.add_delivery(link, part, 0);
         verdict.event = (self.router).follow(link, part, added.unwrap_or(Key::NONE), ended);
         let Err(untracked) = added else { return Ok(()) };

@@ -1,10 +1,16 @@
 //! Turns the machines' violations into findings.
 
+use alloc::format;
 use core::fmt;
 
-use amqp10_flow::{Violation, ViolationKind};
+use amqp10_flow::{Performative, Violation, ViolationKind};
 
-use crate::monitor::{finding::Kind, journal::Journal, lane::LaneId, options::Side};
+use crate::monitor::{
+    finding::Kind,
+    journal::Journal,
+    lane::LaneId,
+    options::{Side, Stamp},
+};
 
 pub(super) struct Section(pub &'static str);
 
@@ -14,8 +20,80 @@ impl fmt::Display for Section {
     }
 }
 
-/// Reports a violation, if it is one that bears on a window.
+/// A flow with an early count. Only the sender's answer shows whether it is a deviation or a
+/// violation, so it is reported then, at its own place.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Suspended(Option<(Violation, Side, Stamp)>);
+
+impl Suspended {
+    /// Reports the flow, if there is one: as `fault`, or else as the deviation that it seemed.
+    pub fn resolve(
+        &mut self,
+        fault: Option<Violation>,
+        lane: Option<LaneId>,
+        subject: &dyn fmt::Display,
+        journal: &mut Journal,
+    ) {
+        if let Some((deviation, by, at)) = self.0.take() {
+            let violation = fault.unwrap_or(deviation);
+            journal.backdated(at, |journal| report(&violation, by, lane, subject, journal));
+        }
+    }
+}
+
+/// Judges a violation on a link or a session, whose early count is in `early`.
 pub(super) fn judge(
+    violation: Violation,
+    by: Side,
+    early: &mut Suspended,
+    lane: Option<LaneId>,
+    subject: &dyn fmt::Display,
+    journal: &mut Journal,
+) {
+    use ViolationKind::{EarlyDeliveryCount, EarlyTransferId};
+    match violation.kind() {
+        _ if violation.is_belated() => early.resolve(Some(violation), lane, subject, journal),
+        EarlyDeliveryCount { .. } | EarlyTransferId { .. } => {
+            early.0 = Some((violation, by, journal.now));
+        }
+        _ => report(&violation, by, lane, subject, journal),
+    }
+}
+
+/// Reports a frame for a session or a link that is not there. False for any other violation.
+pub(super) fn judge_stray(
+    violation: &Violation,
+    by: Side,
+    channel: u16,
+    frame: &Performative<'_>,
+    journal: &mut Journal,
+) -> bool {
+    let handle = match frame {
+        Performative::Flow(flow) => flow.handle,
+        Performative::Transfer(transfer) => Some(transfer.handle),
+        _ => None,
+    };
+    let message = match (violation.kind(), handle) {
+        (ViolationKind::SessionState, _) => {
+            format!("a frame came on channel {channel}, which has no session")
+        }
+        (ViolationKind::UnattachedHandle, Some(handle)) => {
+            format!("handle {handle} on channel {channel} is not attached")
+        }
+        _ => return false,
+    };
+    journal.accuse(
+        Kind::IllegalValue,
+        by,
+        None,
+        Section(violation.section()),
+        message,
+    );
+    true
+}
+
+/// Reports a violation, if it is one that bears on a window.
+fn report(
     violation: &Violation,
     by: Side,
     lane: Option<LaneId>,
@@ -24,6 +102,7 @@ pub(super) fn judge(
 ) {
     use ViolationKind as V;
     let kind = match violation.kind() {
+        _ if violation.is_harmless() => Kind::Deviation,
         V::CreditOverrun { .. } | V::WindowOverrun { .. } => Kind::Overrun,
         V::DeliveryCountAhead { .. }
         | V::TransferIdAhead { .. }
@@ -36,15 +115,8 @@ pub(super) fn judge(
         V::BackwardRange { .. } => Kind::BadAck,
         V::MissingInitialCount => Kind::IllegalValue,
         // Without its delivery-id, a delivery cannot be counted.
-        V::MissingTransferField { .. } if violation.part().is_none() && journal.complete => {
-            Kind::IllegalValue
-        }
+        V::MissingTransferField { .. } if violation.part().is_none() => Kind::IllegalValue,
         _ => return,
-    };
-    let kind = if violation.is_harmless() {
-        Kind::Deviation
-    } else {
-        kind
     };
     journal.accuse(
         kind,

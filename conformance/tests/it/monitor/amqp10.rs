@@ -251,3 +251,35 @@ fn a_head_too_large_to_buffer_is_noted() {
     };
     assert!(note.message.contains("more than is buffered"), "{note:?}");
 }
+
+// 2.7.4
+#[test]
+fn an_early_count_is_a_deviation_unless_the_sender_starts_elsewhere() {
+    for (initial, kind) in [(0, Kind::Deviation), (u32::MAX - 4, Kind::BadFlow)] {
+        let mut session = Session::new(1000);
+        session.send(Client, Attach::receiver("orders", Handle(5)).into());
+        let early = session.flow(Client, 5, 0, 10);
+        let answer = Attach::sender("orders", Handle(0), Serial::new(initial));
+        session.send(Server, answer.into());
+        let report = session.script.report();
+        let found = report.findings.iter().map(|f| (f.kind, f.by, f.at.packet));
+        assert_eq!(Vec::from_iter(found), [(kind, Some(Client), Some(early))]);
+    }
+}
+
+#[test]
+fn a_grant_with_bad_properties_is_reported_and_still_binds() {
+    let mut session = Session::linked();
+    // Handle 5 gets a credit of 1, and the last field is a list where a map belongs.
+    let flow = b"\0\0\0\x1c\x02\0\0\x03\0\x53\x13\xc0\x0f\x0b\x43\x52\x09\x43\x43\x52\x05\x43\x52\x01\x40\x40\x40\x45";
+    let malformed = session.script.send(Client, flow);
+    session.transfer(0);
+    let beyond = session.transfer(0);
+    assert_eq!(
+        session.script.violations(),
+        [
+            (Kind::Malformed, Client, malformed),
+            (Kind::Overrun, Server, beyond)
+        ]
+    );
+}

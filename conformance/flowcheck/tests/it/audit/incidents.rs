@@ -119,3 +119,8 @@ fn each_cause_is_named() {
 fn each_form_of_capture_is_read() {
     check("form", "");
 }
+
+#[test]
+fn the_habits_of_amqp10_peers_are_no_violations() {
+    check("peer", "amqp10");
+}
