@@ -5,11 +5,18 @@
 use std::{collections::VecDeque, error::Error};
 
 use bytes::BytesMut;
-use mqtt5_flow::wire::{self, Decoded, MaxSize, Packet};
-use mqtt5_flow::{Arrival, Client, Connect, Fixed, ReasonCode, ReceiveMaximum, Ticket};
+use mqtt5_flow::wire::{self, MaxSize};
+use mqtt5_flow::{
+    Client, Connect, Event, Fixed, Other, Packet, PacketType, ReasonCode, ReceiveMaximum, Ticket,
+};
 
 const FROM_BROKER: &[u8] = include_bytes!("mosquitto.bin");
 const MAX_SIZE: MaxSize = MaxSize::new(1024);
+/// Identifier 1, no properties, and the filter `#` at QoS 1.
+const SUBSCRIBE: Packet = Packet::Other(Other {
+    packet_type: PacketType::Subscribe,
+    body: b"\0\x01\0\0\x01#\x01",
+});
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
@@ -31,8 +38,18 @@ impl Subscriber {
             receive_maximum: Some(ReceiveMaximum::from_wire(5)?),
             ..Connect::default()
         };
-        self.client.sent_connect(&connect)?;
-        Packet::Connect(connect).put(&mut self.output)?;
+        self.send(&Packet::Connect(connect))
+    }
+
+    /// Every packet is reported before it is written.
+    fn send(&mut self, packet: &Packet) -> Result {
+        self.client.sent_frame(packet, |_ended| {})?;
+        packet.put(&mut self.output)?;
+        println!(
+            "{} goes: the broker may send {} more",
+            packet.packet_type(),
+            self.room()
+        );
         Ok(())
     }
 
@@ -40,11 +57,10 @@ impl Subscriber {
     fn read(&mut self, chunk: &[u8]) -> Result {
         self.input.extend_from_slice(chunk);
         while let Some(bytes) = wire::split(&mut self.input, MAX_SIZE)? {
-            if let Decoded::Complete { value, .. } = wire::decode(&bytes, MAX_SIZE)? {
-                self.handle(&value)?;
-            }
+            let packet = wire::decode(&bytes, MAX_SIZE)?.complete();
+            self.handle(&packet.ok_or("`split` gives whole packets")?)?;
             // This application gets to work only once the broker can send it no more.
-            if self.client.receiver.allowance() == 0 {
+            if self.room() == 0 {
                 self.finish_one()?;
             }
         }
@@ -52,46 +68,40 @@ impl Subscriber {
     }
 
     fn handle(&mut self, packet: &Packet) -> Result {
-        match packet {
-            Packet::Connack(connack) => {
-                self.client.on_connack(connack, |_discarded| {})?;
-                println!("connected: we may send {}", self.client.sender.allowance());
+        let verdict = self.client.on_frame(packet, |_ended| {});
+        println!(
+            "{} came: the broker may send {} more",
+            packet.packet_type(),
+            self.room()
+        );
+        match verdict.strict() {
+            Ok(Event::Opened(_)) => self.send(&SUBSCRIBE)?,
+            Ok(Event::Completed(ticket)) => self.work.extend(ticket),
+            Ok(_) => {}
+            Err(violation) => {
+                self.send(&self.client.refusal(violation.code()).into())?;
+                return Err(violation.into());
             }
-            Packet::Publish(publish) => {
-                match self.client.receiver.on_publish(publish.delivery) {
-                    Ok(Arrival::New(ticket)) => self.work.push_back(ticket),
-                    Ok(_) => {}
-                    Err(violation) => {
-                        Packet::from(self.client.refusal(violation.code()))
-                            .put(&mut self.output)?;
-                        return Err(violation.into());
-                    }
-                }
-                let (qos, room) = (
-                    publish.delivery.qos().to_wire(),
-                    self.client.receiver.allowance(),
-                );
-                println!(
-                    "QoS {qos} on {:?}: the broker may send {room} more",
-                    publish.topic_name
-                );
-            }
-            _ => {}
+        }
+        self.send_due()
+    }
+
+    fn finish_one(&mut self) -> Result {
+        if let Some(ticket) = self.work.pop_front() {
+            self.client.settle(ticket, ReasonCode::SUCCESS)?;
+        }
+        self.send_due()
+    }
+
+    fn send_due(&mut self) -> Result {
+        while let Some(packet) = self.client.frame_due() {
+            self.send(&packet)?;
         }
         Ok(())
     }
 
-    fn finish_one(&mut self) -> Result {
-        let receiver = &mut self.client.receiver;
-        if let Some(ticket) = self.work.pop_front() {
-            receiver.acknowledge(ticket, ReasonCode::SUCCESS)?;
-        }
-        while let Some(ack) = receiver.ack_due() {
-            receiver.sent_ack(&ack)?;
-            Packet::Ack(ack).put(&mut self.output)?;
-            println!("{} {}", ack.kind, ack.packet_id);
-        }
-        Ok(())
+    fn room(&self) -> u16 {
+        self.client.receiver.allowance()
     }
 }
 
@@ -122,6 +132,7 @@ fn main() -> Result {
 #[test]
 fn any_chunking_gives_the_connect_and_the_pubacks_that_the_real_client_sent() {
     let mut expected = b"\x10\x13\0\x04MQTT\x05\x02\0\x3C\x03\x21\0\x05\0\x03sub".to_vec();
+    expected.extend(b"\x82\x07\0\x01\0\0\x01#\x01");
     expected.extend((1..=30).flat_map(|id| [0x40, 2, 0, id]));
     for longest in [1, 2, 7, 23, 1000] {
         assert_eq!(run(longest).unwrap(), expected);

@@ -25,6 +25,9 @@ mod connection;
 mod delivery;
 mod frame;
 mod limit;
+#[cfg(all(any(doc, doctest), feature = "codec"))]
+#[doc = include_str!("../MANUAL.md")]
+pub mod manual {}
 mod misuse;
 mod packet;
 mod properties;
@@ -36,6 +39,7 @@ mod sender;
 mod session;
 mod storage;
 mod table;
+mod version;
 mod violation;
 #[cfg(feature = "codec")]
 pub mod wire;
@@ -46,7 +50,6 @@ pub use blocked::{Blocked, SendError};
 pub use connection::Reading;
 pub use connection::{
     Client, Discarded, Ended, Event, Observer, Outcome, Refusal, Server, Side, Stage, Verdict,
-    Version,
 };
 pub use delivery::{Delivery, PacketId, QoS};
 pub use frame::{Other, Packet, PacketType};
@@ -63,4 +66,5 @@ pub use session::{Session, SessionError};
 #[cfg(feature = "alloc")]
 pub use storage::Growable;
 pub use storage::{Fixed, Storage};
+pub use version::Version;
 pub use violation::{Effect, Scope, Violation, ViolationKind};

@@ -1,6 +1,6 @@
 //! What outlives a connection, and its stored form.
 //!
-//! The layout is in `docs/mqtt5.md`. Every later release must read version 1, so a change needs a
+//! The layout is in `MANUAL.md`. Every later release must read version 1, so a change needs a
 //! new version number and a reader for both.
 
 use crate::{

@@ -15,7 +15,7 @@ mod side;
 pub use client::Client;
 pub use event::{Discarded, Ended, Event, Outcome, Verdict};
 pub use handshake::Stage;
-pub use observer::{Observer, Version};
+pub use observer::Observer;
 #[cfg(feature = "codec")]
 pub use reading::Reading;
 pub use refusal::Refusal;

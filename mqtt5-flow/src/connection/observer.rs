@@ -8,20 +8,8 @@ use super::{
 };
 use crate::{
     Ack, AckKind, Connack, Connect, Misuse, Packet, Publish, ReceiveMaximum, Receiver, Session,
-    Storage, ViolationKind, receiver::Answered,
+    Storage, Version, ViolationKind, receiver::Answered,
 };
-
-/// Which MQTT a connection speaks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-#[non_exhaustive]
-pub enum Version {
-    /// MQTT 5.
-    V5,
-    /// MQTT 3.1 or 3.1.1, which have no limit on the wire and allow resending at any time.
-    Older,
-}
 
 /// Follows both directions of a connection from its packets alone, for a proxy, a monitor or a test.
 ///

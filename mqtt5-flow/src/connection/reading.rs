@@ -2,11 +2,11 @@
 
 use super::{
     event::{Ended, Verdict},
-    observer::{Observer, Version},
+    observer::Observer,
     side::Side,
 };
 use crate::{
-    PacketType, Storage,
+    PacketType, Storage, Version,
     wire::{self, DecodeError, DecodeErrorKind, Decoded, Head, MaxSize, Salvaged},
 };
 

@@ -31,6 +31,7 @@ mod properties;
 mod rules;
 mod salvage;
 mod sink;
+mod subscription;
 mod text;
 
 #[cfg(feature = "bytes")]

@@ -25,7 +25,7 @@ use crate::{Ack, Connack, Connect, Disconnect, Other, Packet, PacketType, Publis
 /// | CONNACK | Session Present, Receive Maximum and the code, an older one as its MQTT 5 equivalent |
 /// | PUBLISH | The flags, the identifier and the topic. Its properties count among `remaining`. |
 /// | The acknowledgements and DISCONNECT | The identifier and the code |
-/// | Any other | The identifier, and all of a SUBSCRIBE |
+/// | Any other | The identifier, and all of a SUBSCRIBE or SUBACK |
 ///
 /// Text is cut before its first byte that is not UTF-8.
 ///
@@ -81,7 +81,8 @@ fn packet(input: &[u8], max: MaxSize) -> Result<Decoded<Salvaged<'_>>, Stop> {
         PacketType::Connect
         | PacketType::Connack
         | PacketType::Disconnect
-        | PacketType::Subscribe => header.body()?,
+        | PacketType::Subscribe
+        | PacketType::Suback => header.body()?,
         _ if packet_type.ack_kind().is_some() => header.body_start(3)?,
         _ if packet_type.is_subscription() => header.body_start(2)?,
         _ => &[],

@@ -1,7 +1,9 @@
 //! What is still read of a faulty packet, and what no output shows of any.
 
 use mqtt5_flow::wire::{DecodeErrorKind, salvage};
-use mqtt5_flow::{Connack, Connect, Disconnect, Other, PacketType, Properties, Property, Publish};
+use mqtt5_flow::{
+    Connack, Connect, Disconnect, Other, PacketType, Properties, Property, Publish, Version,
+};
 
 use crate::*;
 
@@ -141,4 +143,33 @@ fn debug_output_does_not_depend_on_a_credential() {
     };
     assert_eq!(shown(b"ab"), shown(b"cd"));
     assert!(shown(b"ab").contains(r#"[AuthenticationMethod("m"), AuthenticationData(..)]"#));
+}
+
+/// 3.8.3, 3.9.3
+#[test]
+fn a_subscriptions_filter_and_refusal_are_read_in_either_version() {
+    let long_properties = [b"\x83\x01\x1F\0\x80".as_slice(), &[b'r'; 128]].concat();
+    for (version, properties) in [
+        (Version::Older, [].as_slice()),
+        (Version::V5, b"\0"),
+        (Version::V5, &long_properties),
+    ] {
+        let read = |packet_type, payload: &[u8]| {
+            let body = &[b"\0\x01", properties, payload].concat();
+            let other = Other { packet_type, body };
+            (
+                other.first_filter(version).map(<[u8]>::to_vec),
+                other.refusal(version),
+            )
+        };
+        assert_eq!(
+            read(PacketType::Subscribe, b"\0\x02a\xFF\x01"),
+            (Some(b"a\xFF".to_vec()), None)
+        );
+        assert_eq!(
+            read(PacketType::Suback, b"\0\x01\x80"),
+            (None, Some(code(0x80)))
+        );
+        assert_eq!(read(PacketType::Suback, b"\x02"), (None, None));
+    }
 }

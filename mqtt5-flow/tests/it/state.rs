@@ -26,6 +26,7 @@ fn sizes() {
         [tracker::<1>(), tracker::<20>(), tracker::<65_535>()],
         [[28, 32]; 3]
     );
+    assert_eq!(size_of::<Client<Fixed<10>, Fixed<4>>>(), 80 + 160 + 128);
 }
 
 #[test]

@@ -202,3 +202,54 @@ fn a_long_timeline_is_thinned_and_keeps_its_peak() {
         Some(9)
     );
 }
+
+// MQTT-4.4.0-1, MQTT-4.3.3-11
+#[test]
+fn a_repeat_is_a_violation_and_its_answer_is_none() {
+    let mut script = connected(1);
+    script.send(Server, &publish(2, 1));
+    let publish_again = script.send(Server, &publish(2, 1));
+    script.send(Client, &[[0x50, 2, 0, 1]; 2].concat());
+    script.send(Server, &[0x62, 2, 0, 1]);
+    let pubrel_again = script.send(Server, &[0x62, 2, 0, 1]);
+    script.send(Client, &[0x70, 2, 0, 1, 0x70, 3, 0, 1, 0x92]);
+    assert_eq!(
+        script.violations(),
+        [
+            (Kind::IllegalValue, Server, publish_again),
+            (Kind::BadAck, Server, pubrel_again)
+        ]
+    );
+}
+
+// 3.1.2.11.3
+#[test]
+fn a_bad_will_property_is_reported_and_the_limit_still_holds() {
+    let mut script = Script::default();
+    let will = b"\x02\x01\x07\0\x01w\0\0";
+    let connect = [
+        b"\x10\x18\0\x04MQTT\x05\x06\0\0\x03\x21\0\x01\0\0",
+        &will[..],
+    ]
+    .concat();
+    let bad = script.send(Client, &connect);
+    script.send(Server, &[&connack(1)[..], &publish(1, 1)].concat());
+    let beyond = script.send(Server, &publish(1, 2));
+    assert_eq!(
+        script.violations(),
+        [
+            (Kind::IllegalValue, Client, bad),
+            (Kind::Overrun, Server, beyond)
+        ]
+    );
+}
+
+// MQTT-3.2.0-1
+#[test]
+fn a_publish_ahead_of_the_connack_is_a_deviation() {
+    let mut script = Script::default();
+    script.send(Client, &connect(1));
+    script.send(Server, &[&publish(1, 1)[..], &connack(1)].concat());
+    assert_eq!(script.violations(), []);
+    assert!(has(&script.report(), Kind::Deviation));
+}

@@ -124,3 +124,8 @@ fn each_form_of_capture_is_read() {
 fn the_habits_of_amqp10_peers_are_no_violations() {
     check("peer", "amqp10");
 }
+
+#[test]
+fn only_the_mqtt_side_that_repeats_is_blamed() {
+    check("peer", "mqtt");
+}
