@@ -45,6 +45,17 @@ impl Watch for Seen {
 pub const PUBACKS: Fact<Seen> = Fact::new("pubacks", |seen, _| seen.acks(AckKind::Puback));
 pub const PUBRECS: Fact<Seen> = Fact::new("pubrecs", |seen, _| seen.acks(AckKind::Pubrec));
 pub const PUBCOMPS: Fact<Seen> = Fact::new("pubcomps", |seen, _| seen.acks(AckKind::Pubcomp));
+/// The PUBACK packets that are no refusal.
+pub const ACCEPTED: Fact<Seen> = Fact::new("accepted", |seen, _| {
+    Value::list(seen.packets.iter().filter_map(|packet| match *packet {
+        Packet::Ack {
+            kind: AckKind::Puback,
+            packet_id,
+            reason_code: ..0x80,
+        } => Some(packet_id),
+        _ => None,
+    }))
+});
 pub const DELIVERED: Fact<Seen> = Fact::new("delivered", |seen, _| {
     Value::list(seen.delivered.iter().copied())
 });

@@ -59,5 +59,20 @@ pub fn scripts() -> Vec<Script<Seen>> {
             .then(acknowledge(first, SUCCESS)).must(PUBACKS.lists([]))
             .then(publish(repeat(2, first))).policy(DELIVERED.lists([1, 2]))
             .then(acknowledge(repeat(2, first), SUCCESS)).must(PUBACKS.lists([7])),
+        Script::new("live-repeat-is-answered", "4.3.3", "A QoS 2 message that a peer resends without reconnecting gets another PUBREC, takes no second slot, and is not delivered twice.")
+            .edition(2)
+            .then_all([connect(1), publish(exact)])
+            .then(acknowledge(exact, SUCCESS)).must(PUBRECS.lists([7]))
+            .then(publish(repeat(2, exact))).may_close().must(DELIVERED.lists([1])).policy(PUBRECS.lists([7])),
+        Script::new("repeated-pubrel-is-answered", "4.3.3", "A PUBREL that a peer resends without reconnecting gets another PUBCOMP.")
+            .edition(2)
+            .then_all([connect(1), publish(exact), acknowledge(exact, SUCCESS)])
+            .then(pubrel(7)).must(PUBCOMPS.lists([7]))
+            .then(pubrel(7)).may_close().policy(PUBCOMPS.lists([7])),
+        Script::new("reuse-keeps-the-first-message", "3.4.2.1", "When a peer reuses an identifier, the first message with it can still be accepted.")
+            .edition(2)
+            .then_all([connect(2), publish(first)])
+            .then(publish(message(2, 1, 7))).may_close()
+            .then(acknowledge(first, SUCCESS)).policy(ACCEPTED.lists([7])),
     ]
 }

@@ -4,7 +4,7 @@ use flow_conformance::scenario::Stop;
 use flow_conformance::scenario::mqtt5::{self as kit, AckKind, Packet, Publish};
 use mqtt5_flow::{
     Ack, Arrival, Completion, Delivery, Growable, PacketId, ReasonCode, ReceiveMaximum, Receiver,
-    Session, Ticket,
+    Session, Ticket, ViolationKind,
 };
 
 use super::Fault;
@@ -59,6 +59,16 @@ impl kit::Receiver for Ours {
             Some(id) => Delivery::ExactlyOnce(id),
         };
         let arrival = self.receiver.on_publish(delivery);
+        match (arrival.map_err(|violation| violation.kind()), self.fault) {
+            (Err(ViolationKind::PacketIdInUse(id)), "reuse-keeps-the-first-message") => {
+                // The refusal ends the exchange that it shares an identifier with.
+                self.receiver.sent_ack(&Ack::new(AckKind::Puback, id))?;
+                return Ok(false);
+            }
+            (Err(ViolationKind::PacketIdInUse(_)), _) => return Ok(false),
+            (Ok(Arrival::Repeat), "live-repeat-is-answered") => self.receiver.pause(),
+            _ => {}
+        }
         let arrival = arrival.map_err(|violation| Stop::closed(violation.code().to_wire()))?;
         if let Arrival::New(ticket) = arrival {
             self.tickets.insert(publish.number, ticket);
@@ -90,9 +100,9 @@ impl kit::Receiver for Ours {
             self.written.push(Ack::new(AckKind::Pubcomp, id).into());
         } else if let Completion::Immediate(pubcomp) = self.receiver.on_pubrel(id)? {
             self.receiver.sent_ack(&pubcomp)?;
-            self.written.extend(
-                (self.fault != "every-pubrel-is-answered").then_some(Packet::from(pubcomp)),
-            );
+            if !["every-pubrel-is-answered", "repeated-pubrel-is-answered"].contains(&self.fault) {
+                self.written.push(pubcomp.into());
+            }
         }
         Ok(())
     }
