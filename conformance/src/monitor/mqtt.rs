@@ -250,6 +250,11 @@ impl stream::Follower for Follower {
         self.observer.lose();
     }
 
+    fn is_clear(&self) -> bool {
+        let outstanding = |side| self.observer.receiver(side).outstanding();
+        [mqtt::Side::Client, mqtt::Side::Server].map(outstanding) == [0; 2]
+    }
+
     fn finish(mut self, journal: &mut Journal) {
         if self.observer.version().is_none() {
             let message = "no handshake shows the MQTT version, so version 5 is a guess";
