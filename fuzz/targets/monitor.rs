@@ -17,7 +17,6 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&options, records)) = input.split_first() else {
         return;
     };
-    let in_pieces = watch(options, records, 7);
     let Ok(report) = watch(options, records, usize::MAX) else {
         return;
     };
@@ -31,7 +30,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         )
     };
     if !report.findings.iter().any(|finding| is_loss(finding.kind)) {
-        assert_eq!(in_pieces, Ok(report));
+        assert_eq!(watch(options, records, 7), Ok(report));
     }
 });
 
