@@ -16,6 +16,7 @@ mod probe;
 mod setting;
 mod simulate;
 mod size;
+mod tap;
 mod units;
 mod vectors;
 
@@ -52,6 +53,7 @@ enum Command {
     Map(map::Args),
     Decode(decode::Args),
     Audit(audit::Args),
+    Tap(tap::Args),
     Probe(probe::Args),
     Exam(exam::Args),
     Vectors(vectors::Args),
@@ -80,6 +82,7 @@ fn run(command: Option<Command>, out: &mut Output) -> anyhow::Result<Status> {
         Command::Map(args) => map::run(&args, out),
         Command::Decode(args) => decode::run(&args, out),
         Command::Audit(args) => audit::run(&args, out),
+        Command::Tap(args) => tap::run(&args, out),
         Command::Probe(args) => probe::run(&args, out),
         Command::Exam(args) => exam::run(&args, out),
         Command::Vectors(args) => vectors::run(&args, out),

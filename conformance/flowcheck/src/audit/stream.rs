@@ -63,8 +63,8 @@ impl Stream {
 
     pub fn finish(self, at: Position, closing: Closing) -> Result<Report, Unread> {
         let report = match closing {
-            Closing::Ended => self.monitor.finish(stamp(at)),
-            Closing::CutOff | Closing::Evicted => self.monitor.break_off(stamp(at)),
+            Closing::Ended | Closing::Evicted => self.monitor.finish(stamp(at)),
+            Closing::CutOff => self.monitor.break_off(stamp(at)),
         };
         explain(report, &self.unwrapper)
     }

@@ -10,4 +10,5 @@ mod probe;
 mod run;
 mod simulate;
 mod size;
+mod tap;
 mod vectors;

@@ -166,8 +166,9 @@ fn the_capture_ends_when_its_statistics_say() {
 
 #[test]
 fn a_connection_that_is_evicted_and_comes_back_is_counted_once() {
-    const CONNECTIONS: u16 = 51_000;
-    let mut conversations = Vec::from_iter((1..=CONNECTIONS).map(Conversation::open));
+    // The clients' own port is left out.
+    let ports = (1..=51_001).filter(|&port| port != 40_000);
+    let mut conversations = Vec::from_iter(ports.map(Conversation::open));
     let mut segments = Vec::new();
     for (conversation, handshake) in &mut conversations {
         segments.append(handshake);
