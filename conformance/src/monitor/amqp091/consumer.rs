@@ -3,77 +3,107 @@
 use alloc::{format, string::String};
 
 use amqp091_qos::{
-    AckMode, Allowance, Blocked, ConsumerId, Growable, LimitScope, Prefetch, Receiver,
+    AckMode, Allowance, Blocked, ChannelView, ConsumerId, Growable, LimitScope, Prefetch,
 };
 
 use crate::monitor::{
     journal::Journal,
     lane::{Gate, Limit},
     meter::{Meter, Room},
-    options::Side,
+    options::{Side, Stamp},
     timeline::Level,
 };
 
-pub(super) type Ledger = Receiver<Growable, Growable>;
+pub(super) type View<'a> = ChannelView<'a, Growable, Growable>;
 
-/// How much of a consumer's history has been seen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Knowledge {
-    /// Its whole channel's.
-    Full,
-    /// Enough to know an upper bound on its window.
-    Bound,
-    /// Only its deliveries.
-    None,
-}
+/// The number under which the journal keeps the connection's window. No channel has it.
+pub(super) const CONNECTION: u32 = 0;
 
 #[derive(Clone, Debug)]
 pub(super) struct Consumer {
-    pub id: ConsumerId,
+    id: ConsumerId,
     pub meter: Meter,
-    pub knowledge: Knowledge,
     /// `None` if its `basic.consume` was not seen.
-    pub mode: Option<AckMode>,
-    pub awaits_consume_ok: bool,
-    /// Its limit is the queue's own, and not one that the client set.
-    pub capped: bool,
+    mode: Option<AckMode>,
+    /// When the broker cancelled it, if it may yet be resumed.
+    pub suspended: Option<Stamp>,
+    named: bool,
 }
 
 impl Consumer {
-    pub fn new(id: ConsumerId, tag: &str, channel: u16, journal: &mut Journal) -> Self {
+    pub fn new(id: ConsumerId, channel: u16, view: View<'_>, journal: &mut Journal) -> Self {
+        let standing = view.standing(id);
+        let mut meter = Meter::new(String::new(), Side::Server, journal);
+        if standing.is_some_and(|standing| standing.shares) {
+            meter.share(Gate::ChannelPrefetch, channel.into(), journal);
+            meter.share(Gate::ConnectionPrefetch, CONNECTION, journal);
+        }
+        meter.share(Gate::ChannelFlow, channel.into(), journal);
+        let mode = standing.and_then(|standing| standing.mode);
+        if mode.is_some() && view.is_whole() {
+            meter.lane.asked = Limit::Unlimited;
+        }
         let mut consumer = Self {
             id,
-            meter: Meter::new(String::new(), Side::Server, journal),
-            knowledge: Knowledge::None,
-            mode: None,
-            awaits_consume_ok: false,
-            capped: false,
+            meter,
+            mode,
+            suspended: None,
+            named: false,
         };
-        consumer.rename(tag, channel);
+        consumer.name(channel, view);
         consumer
     }
 
-    pub fn rename(&mut self, tag: &str, channel: u16) {
-        self.meter.lane.name = format!("consumer \"{tag}\" on channel {channel}");
+    /// Takes its tag, once the server has given it.
+    pub fn name(&mut self, channel: u16, view: View<'_>) {
+        if !self.named {
+            let tag = view.consumer_tag(self.id).unwrap_or_default();
+            self.named = !tag.octets().is_empty();
+            self.meter.lane.name = format!("consumer \"{tag}\" on channel {channel}");
+        }
     }
 
-    pub fn observe(&mut self, ledger: &Ledger, journal: &mut Journal) {
-        let exact = self.knowledge == Knowledge::Full;
-        let limit = match ledger.prefetch(self.id).map(limit_of) {
+    pub fn deliver(&mut self, tag: u64, redelivered: bool, view: View<'_>, journal: &mut Journal) {
+        let mode = view.standing(self.id).and_then(|standing| standing.mode);
+        // It has turned out to need no acknowledgements, so what it seemed to hold is gone.
+        if let (None, Some(_)) = (self.mode, mode) {
+            self.mode = mode;
+            self.meter.lose(journal);
+        }
+        self.suspended = None;
+        self.take_request(view);
+        self.meter.count_delivery(journal);
+        if self.mode != Some(AckMode::NoAck) {
+            self.meter.hold(tag, Some(redelivered), journal);
+            (self.meter).doubt_acks(self.mode.is_none() && !view.has_acks());
+        }
+    }
+
+    /// The last `basic.qos` is what the client believes, whether or not it reached this consumer.
+    fn take_request(&mut self, view: View<'_>) {
+        if let Some(qos) = view.last_qos() {
+            self.meter.lane.asked = limit_of(qos.prefetch_count);
+        }
+    }
+
+    pub fn observe(&mut self, view: View<'_>, journal: &mut Journal) {
+        self.take_request(view);
+        let standing = view.standing(self.id);
+        // Otherwise a limit that went unseen may bind sooner.
+        let exact = view.is_whole();
+        let limit = match standing.map(|standing| limit_of(standing.prefetch)) {
             Some(limit @ Limit::Count(_)) => limit,
             Some(unlimited) if exact || self.mode == Some(AckMode::NoAck) => unlimited,
             _ => Limit::Unknown,
         };
-        let room = match (ledger.allowance(self.id), exact) {
-            (Allowance::Limited(0), _) => {
-                gate(ledger.can_send(self.id).err()).map_or(Room::Unknown, Room::Shut)
-            }
-            (_, false) => Room::Unknown,
-            (Allowance::Limited(room), true) => Room::Open(Limit::Count(room.into())),
-            (Allowance::Unlimited, true) => Room::Open(Limit::Unlimited),
-        };
+        let room = standing.map_or(Room::Unknown, |standing| match standing.allowance {
+            Allowance::Limited(0) => gate(standing.blocked).map_or(Room::Unknown, Room::Shut),
+            _ if !exact => Room::Unknown,
+            Allowance::Limited(room) => Room::Open(Limit::Count(room.into())),
+            Allowance::Unlimited => Room::Open(Limit::Unlimited),
+        });
         let level = Level {
-            in_flight: ledger.outstanding_for(self.id),
+            in_flight: standing.map_or(0, |standing| standing.outstanding),
             limit: limit.count(),
         };
         self.meter.lane.in_force = limit;
@@ -91,7 +121,15 @@ impl Consumer {
         }
     }
 
+    /// A suspension that nothing ended was the broker's cancel after all.
+    pub fn end_suspension(&mut self, journal: &mut Journal) {
+        if let Some(at) = self.suspended.take() {
+            journal.backdated(at, |journal| self.meter.close(Side::Server, None, journal));
+        }
+    }
+
     pub fn retire(mut self, journal: &mut Journal) {
+        self.end_suspension(journal);
         self.note_if_unlimited(journal);
         self.meter.retire(journal);
     }

@@ -1,133 +1,274 @@
-//! Follows an AMQP 0-9-1 connection, with a client's ledger for each channel.
+//! Follows an AMQP 0-9-1 connection: gives each frame to the protocol's observer, and turns what
+//! that says into lanes.
 
 mod channel;
-mod confirms;
 mod consumer;
 mod remarks;
-mod shared;
 
-use alloc::{boxed::Box, collections::BTreeMap};
+use alloc::{
+    boxed::Box,
+    collections::{BTreeMap, BTreeSet},
+    string::ToString,
+    vec::Vec,
+};
 
 use amqp091_qos::{
-    BodySize, ConnectionBudget, Limit as Limits, QueueKind,
-    wire::{self, DecodeErrorKind, Decoded, Frame, MaxSize, Method, MethodId, Other},
+    self as qos, Ended, Event, Growable, LimitScope, MessageKind, Observer, Part,
+    wire::{self, DecodeErrorKind, Decoded, Frame, Head, MaxSize, Method},
 };
 
 use super::{
     finding::Kind,
     journal::Journal,
-    options::{PerSide, Protocol, Side},
+    lane::Gate,
+    options::{Protocol, Side},
     report::Scope,
     shape::{self, Probe},
     stream::{self, Step},
 };
 use channel::Channel;
-use shared::{Declared, Shared};
+use consumer::CONNECTION;
 
-/// How many declared queues are remembered. The kind of any other is unknown, which is safe.
+/// RabbitMQ's pseudo-queue for direct reply-to. Each consumer of it has replies of its own.
+const REPLY_QUEUE: &[u8] = b"amq.rabbitmq.reply-to";
+/// How many queues with a single active consumer are remembered.
 const MAX_QUEUES: usize = 1000;
+/// How many readings of lanes each method pays for. See [`Follower::sweep`].
+const READINGS_PER_METHOD: usize = 4;
 
 #[derive(Clone, Debug)]
 pub(super) struct Follower {
-    shared: Shared,
+    observer: Box<Observer<Growable>>,
     channels: BTreeMap<u16, Box<Channel>>,
-    closed: bool,
+    /// The channels whose lanes have had a reading since the last gap.
+    read_since_gap: BTreeSet<u16>,
+    single_active_queues: BTreeSet<Box<[u8]>>,
+    readings: usize,
+    /// What the current frame ended. It is kept for its room.
+    ended: Vec<Ended>,
+}
+
+const fn side(from: Side) -> qos::Side {
+    match from {
+        Side::Client => qos::Side::Client,
+        Side::Server => qos::Side::Server,
+    }
 }
 
 impl Follower {
     pub fn new(journal: &Journal) -> Self {
         Self {
-            shared: Shared {
-                dialect: journal.options.dialect,
-                budget: ConnectionBudget::new(),
-                queues: BTreeMap::new(),
-                lost: PerSide::default(),
-            },
+            observer: Box::new(Observer::mid_stream(journal.options.dialect)),
             channels: BTreeMap::new(),
-            closed: false,
+            read_since_gap: BTreeSet::new(),
+            single_active_queues: BTreeSet::new(),
+            readings: 0,
+            ended: Vec::new(),
         }
     }
 
-    fn method(&mut self, from: Side, number: u16, method: &Method<'_>, journal: &mut Journal) {
-        match (from, method) {
-            (_, Method::Other(other)) => self.other(from, number, other, journal),
-            (_, Method::ConnectionClose(close)) => {
-                remarks::close(from, Scope::Connection, close, journal);
-                self.close(journal);
-            }
-            (_, Method::ConnectionCloseOk) => {
-                journal.close(from, Scope::Connection, None);
-                self.close(journal);
-            }
-            (_, Method::ChannelCloseOk) => self.replace(number, None, journal),
-            (Side::Client, Method::ChannelOpen) => {
-                let channel = Channel::opened(number, &self.shared);
-                self.replace(number, Some(channel), journal);
-            }
-            // The channel's close and its reopening went unread.
-            (Side::Server, Method::ChannelOpenOk)
-                if !(self.channels.get_mut(&number))
-                    .is_some_and(|channel| channel.confirm_open()) =>
-            {
-                self.replace(number, None, journal);
-            }
-            (Side::Server, Method::Deliver(_)) if self.closed => journal.count_delivery(from),
-            _ if self.closed => {}
-            _ => (self.channels.entry(number))
-                .or_insert_with(|| Box::new(Channel::joined(number, &self.shared)))
-                .method(from, method, &mut self.shared, journal),
-        }
-        if self.shared.budget.in_force() != Limits::NONE {
-            for channel in self.channels.values_mut() {
-                channel.observe_all(&mut self.shared, journal);
-            }
-        }
-    }
-
-    fn other(&mut self, from: Side, number: u16, other: &Other<'_>, journal: &mut Journal) {
-        remarks::blocking(other, journal);
-        if other.id == MethodId::BASIC_PUBLISH {
-            match self
-                .channels
-                .get_mut(&number)
-                .filter(|_| from == Side::Client)
-            {
-                Some(channel) => channel.publish(journal),
-                None => journal.count_delivery(from),
-            }
-        } else if let Ok(Some(declared)) = other.declared_queue() {
-            let (queue, kind) = (declared.queue.as_str(), declared.kind);
-            let single_active = remarks::is_single_active(other, queue);
-            if (single_active || kind != QueueKind::Unknown)
-                && self.shared.queues.len() < MAX_QUEUES
-            {
-                (self.shared.queues).insert(
-                    queue.into(),
-                    Declared {
-                        kind,
-                        single_active,
-                    },
-                );
-            }
-        } else if self.shared.dialect.is_none() {
-            self.shared.dialect = other.dialect().ok().flatten();
-        }
-    }
-
-    fn close(&mut self, journal: &mut Journal) {
-        self.closed = true;
-        while let Some((_, mut channel)) = self.channels.pop_first() {
-            channel.close(&mut self.shared, journal);
-        }
-    }
-
-    fn replace(&mut self, number: u16, with: Option<Channel>, journal: &mut Journal) {
-        let old = match with {
-            Some(channel) => self.channels.insert(number, Box::new(channel)),
-            None => self.channels.remove(&number),
+    fn frame(&mut self, from: Side, head: Head<'_>, journal: &mut Journal) {
+        let number = head.frame.channel();
+        let method = match &head.frame {
+            Frame::Method { method, .. } => Some(method),
+            _ => None,
         };
-        if let Some(mut old) = old {
-            old.close(&mut self.shared, journal);
+        if let Some(method) = method {
+            self.readings = self.readings.saturating_add(READINGS_PER_METHOD);
+            self.before(from, number, method, journal);
+        }
+        self.ended.clear();
+        let verdict = (self.observer).observe(side(from), head, |it| self.ended.push(it));
+        self.end_lanes(journal);
+        self.record(from, number, method, verdict.event, journal);
+
+        if let Some(violation) = verdict.violation {
+            let consumer = match verdict.event {
+                Event::Began(it) | Event::Continued(it) => it.consumer,
+                _ => None,
+            };
+            let lane = consumer.and_then(|id| self.channels.get(&number)?.consumers.get(&id));
+            let lane = lane.map(|consumer| &consumer.meter.lane);
+            remarks::violation(&violation, from, number, lane, journal);
+        }
+    }
+
+    /// Notes what a method says beside flow control. Lanes that it ends are read and stopped here,
+    /// while the observer still knows their windows.
+    fn before(&mut self, from: Side, number: u16, method: &Method<'_>, journal: &mut Journal) {
+        match method {
+            Method::ConnectionClose(close) => {
+                remarks::close(from, Scope::Connection, close, journal);
+                self.retire_all(journal);
+            }
+            Method::ConnectionCloseOk => {
+                journal.close(from, Scope::Connection, None);
+                self.retire_all(journal);
+            }
+            Method::ChannelClose(close) => {
+                if !(self.observer.channel(number)).is_some_and(|view| view.is_closed()) {
+                    remarks::close(from, Scope::Channel(number), close, journal);
+                }
+                self.retire(number, journal);
+            }
+            // The last channel with this number has closed unseen.
+            Method::ChannelOpen | Method::ChannelCloseOk => self.retire(number, journal),
+            Method::Cancel(cancel) => {
+                let found = self.observer.channel(number).and_then(|view| {
+                    let id = view.consumer(cancel.consumer_tag)?.id;
+                    Some((
+                        view,
+                        self.channels.get_mut(&number)?.consumers.get_mut(&id)?,
+                    ))
+                });
+                if let Some((view, consumer)) = found {
+                    consumer.observe(view, journal);
+                    match from {
+                        // Whether that is final shows only afterwards.
+                        Side::Server => consumer.suspended = Some(journal.now),
+                        Side::Client => {
+                            consumer.end_suspension(journal);
+                            consumer.meter.close(from, None, journal);
+                        }
+                    }
+                }
+            }
+            Method::Other(other) => {
+                if let Ok(Some(reason)) = other.blocked_reason() {
+                    journal.block(&reason);
+                }
+                let declared = other.declared_queue().ok().flatten();
+                if let Some(declared) = declared
+                    .filter(|it| it.single_active_consumer)
+                    .filter(|_| self.single_active_queues.len() < MAX_QUEUES)
+                {
+                    self.single_active_queues
+                        .insert(declared.queue.octets().into());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Retires the consumers that have ended. Messages that went down with them are their backlog,
+    /// and are not settled.
+    fn end_lanes(&mut self, journal: &mut Journal) {
+        let mut any = false;
+        for ended in &self.ended {
+            if let Ended::Consumer(qos::Consumer { channel, id }) = ended {
+                any = true;
+                let lanes = self.channels.get_mut(channel);
+                if let Some(consumer) = lanes.and_then(|lanes| lanes.consumers.remove(id)) {
+                    consumer.retire(journal);
+                }
+            }
+        }
+        if any {
+            self.ended.clear();
+        }
+    }
+
+    fn record(
+        &mut self,
+        from: Side,
+        number: u16,
+        method: Option<&Method<'_>>,
+        event: Event,
+        journal: &mut Journal,
+    ) {
+        match event {
+            Event::Void => return journal.count_delivery(from),
+            Event::Unblocked => return journal.unblock(),
+            // `Continued` goes on, since a content header can fill a shared window of octets.
+            Event::Nothing | Event::Completed(_) => return,
+            _ => {}
+        }
+        let Some(view) = self.observer.channel(number) else {
+            return;
+        };
+        if view.is_closed() {
+            let full = view.is_connection_full();
+            return journal.set_shared(Gate::ConnectionPrefetch, CONNECTION, full);
+        }
+        self.read_since_gap.insert(number);
+        let channel =
+            (self.channels.entry(number)).or_insert_with(|| Box::new(Channel::new(number)));
+        channel.observe_shared(view, journal);
+        channel.settle(&mut self.ended, view, journal);
+        match (event, method) {
+            (Event::Began(message), Some(Method::Deliver(deliver))) => {
+                channel.deliver(message, deliver.redelivered, view, journal);
+            }
+            (Event::Began(message), _) if message.kind == MessageKind::Publish => {
+                channel.publish(message, view, journal);
+            }
+            (Event::Consume { consumer, .. }, Some(Method::Consume(consume))) => {
+                let (consumer, queue) = (
+                    channel.lane(consumer.id, view, journal),
+                    consume.queue.octets(),
+                );
+                let lane = &mut consumer.meter.lane;
+                lane.address = (!queue.is_empty()).then(|| consume.queue.to_string());
+                lane.exclusive = queue == REPLY_QUEUE || self.single_active_queues.contains(queue);
+                consumer.observe(view, journal);
+            }
+            (Event::Opened(Part::Consumer(consumer)), _) => {
+                channel.lane(consumer.id, view, journal);
+            }
+            (Event::Qos { qos, caveats, .. }, _) => {
+                channel.qos(qos, caveats);
+                // After a gap, a running consumer may have this very limit already.
+                if self.observer.dialect().is_some() && view.is_whole() {
+                    remarks::ineffective(number, qos, caveats, journal);
+                }
+                self.sweep(number, journal);
+            }
+            (_, Some(Method::QosOk)) => self.sweep(number, journal),
+            _ => {}
+        }
+    }
+
+    /// Reads every lane that the channel's last `basic.qos` may have changed.
+    ///
+    /// A client that sends one before each of thousands of consumers would make that quadratic. So
+    /// readings are paid for by the methods seen so far, and when too few are left, each lane takes
+    /// the change at its next frame or its end instead.
+    fn sweep(&mut self, number: u16, journal: &mut Journal) {
+        let last_qos = self
+            .observer
+            .channel(number)
+            .and_then(|view| view.last_qos());
+        let scope =
+            (self.observer.dialect().zip(last_qos)).map(|(dialect, qos)| dialect.scope_of(qos));
+        let range = match scope {
+            Some(LimitScope::Connection) if self.channels.len() <= self.readings => 0..=u16::MAX,
+            _ => number..=number,
+        };
+        for (&number, channel) in self.channels.range_mut(range) {
+            let left = self.readings.checked_sub(channel.consumers.len());
+            self.readings = left.unwrap_or(self.readings).saturating_sub(1);
+            if let Some(view) = left.and(self.observer.channel(number)) {
+                self.read_since_gap.insert(number);
+                channel.observe_all(view, journal);
+            }
+        }
+    }
+
+    fn retire(&mut self, number: u16, journal: &mut Journal) {
+        if let Some(mut channel) = self.channels.remove(&number) {
+            // After a gap there is nothing newer to read.
+            if self.read_since_gap.remove(&number) {
+                if let Some(view) = self.observer.channel(number) {
+                    channel.observe_all(view, journal);
+                }
+            }
+            channel.retire(journal);
+        }
+    }
+
+    fn retire_all(&mut self, journal: &mut Journal) {
+        while let Some(&number) = self.channels.keys().next() {
+            self.retire(number, journal);
         }
     }
 }
@@ -136,29 +277,22 @@ impl stream::Follower for Follower {
     const PROBE: Probe = shape::amqp091;
 
     fn read(&mut self, from: Side, input: &[u8], journal: &mut Journal) -> Step {
-        let (head, used) = match wire::decode_head(input, MaxSize::ANY) {
-            Ok(Decoded::Complete { value, used }) => (value, used),
-            Ok(Decoded::NeedMore(_)) => return Step::NeedMore,
+        match wire::decode_head(input, MaxSize::ANY) {
+            Ok(Decoded::Complete { value: head, used }) => {
+                self.frame(from, head, journal);
+                Step::Frame(used.saturating_add(head.remaining))
+            }
+            Ok(Decoded::NeedMore(_)) => Step::NeedMore,
             // 4.2.2: a server refuses a version by naming its own.
             Err(error) if matches!(error.kind(), DecodeErrorKind::UnsupportedVersion(_)) => {
-                return Step::Frame(wire::PROTOCOL_HEADER.len());
+                Step::Frame(wire::PROTOCOL_HEADER.len())
             }
             Err(error) => {
                 let section = "AMQP 0-9-1 section 4.2";
                 journal.accuse(Kind::Malformed, from, None, section, error);
-                return Step::Broken;
+                Step::Broken
             }
-        };
-        match &head.frame {
-            Frame::Method { channel, method } => self.method(from, *channel, method, journal),
-            Frame::Header { channel, header } if from == Side::Server => {
-                if let Some(channel) = self.channels.get_mut(channel) {
-                    channel.content(BodySize(header.body_size), &mut self.shared, journal);
-                }
-            }
-            _ => {}
         }
-        Step::Frame(used.saturating_add(head.remaining))
     }
 
     fn protocol(&self) -> Protocol {
@@ -166,14 +300,18 @@ impl stream::Follower for Follower {
     }
 
     fn lose(&mut self, from: Side, journal: &mut Journal) {
-        *self.shared.lost.of_mut(from) = true;
-        self.shared.budget = ConnectionBudget::new();
-        for channel in self.channels.values_mut() {
-            channel.lose(&self.shared, journal);
+        journal.set_shared(Gate::ConnectionPrefetch, CONNECTION, false);
+        while let Some(number) = self.read_since_gap.pop_first() {
+            if let Some(channel) = self.channels.get_mut(&number) {
+                channel.lose(journal);
+            }
         }
+        self.ended.clear();
+        self.observer.lose(side(from), |it| self.ended.push(it));
+        self.end_lanes(journal);
     }
 
     fn finish(mut self, journal: &mut Journal) {
-        self.close(journal);
+        self.retire_all(journal);
     }
 }

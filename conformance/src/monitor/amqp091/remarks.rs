@@ -1,15 +1,8 @@
-//! What 0-9-1's methods say besides flow control: why something was closed or blocked, and
-//! whether a queue's consumers compete.
+//! Puts what a 0-9-1 frame says, or the rule that it broke, into the journal.
 
-use amqp091_qos::{
-    Close, Table,
-    wire::{FieldValue, MethodId, Other},
-};
+use amqp091_qos::{Caveats, Close, Qos, Violation, ViolationKind};
 
-use crate::monitor::{journal::Journal, options::Side, report::Scope};
-
-/// RabbitMQ's pseudo-queue for direct reply-to. Each consumer of it has replies of its own.
-pub(super) const REPLY_QUEUE: &str = "amq.rabbitmq.reply-to";
+use crate::monitor::{finding::Kind, journal::Journal, lane::Lane, options::Side, report::Scope};
 
 pub(super) fn close(by: Side, scope: Scope, close: &Close<'_>, journal: &mut Journal) {
     // Success is 200, though many clients send 0.
@@ -21,18 +14,47 @@ pub(super) fn close(by: Side, scope: Scope, close: &Close<'_>, journal: &mut Jou
     }
 }
 
-pub(super) fn blocking(method: &Other<'_>, journal: &mut Journal) {
-    if let Ok(Some(reason)) = method.blocked_reason() {
-        journal.block(&reason);
-    } else if method.id == MethodId::CONNECTION_UNBLOCKED {
-        journal.unblock();
+pub(super) fn ineffective(channel: u16, qos: Qos, mut caveats: Caveats, journal: &mut Journal) {
+    caveats.may_miss_running_consumers = false;
+    if caveats.is_empty() {
+        return;
+    }
+    let (count, at) = (qos.prefetch_count, journal.now);
+    let global = if qos.global { " with global" } else { "" };
+    if let Some(note) = journal.note(
+        Kind::IneffectiveLimit,
+        Side::Client,
+        None,
+        at,
+        format_args!("basic.qos {count}{global} on channel {channel} falls short: {caveats}"),
+    ) {
+        note.section = Some("AMQP 0-9-1 basic.qos global".into());
     }
 }
 
-/// Whether a `queue.declare` asks for a single active consumer.
-pub(super) fn is_single_active(declare: &Other<'_>, queue: &str) -> bool {
-    // Before the table's entries: a reserved short, the name, the flags and the table's length.
-    let entries = declare.arguments.get(queue.len().saturating_add(8)..);
-    let value = entries.map(|entries| Table(entries).get("x-single-active-consumer"));
-    matches!(value, Some(Ok(Some(FieldValue::Bool(true)))))
+/// Reports a violation, if it is one of flow control.
+pub(super) fn violation(
+    violation: &Violation,
+    by: Side,
+    channel: u16,
+    lane: Option<&Lane>,
+    journal: &mut Journal,
+) {
+    use ViolationKind as V;
+    let kind = match violation.kind() {
+        _ if violation.is_harmless() => Kind::Deviation,
+        V::Overrun { .. } | V::SizeOverrun { .. } | V::Paused | V::NotConsuming(_) => Kind::Overrun,
+        V::UnknownTag(_) | V::ZeroTag => Kind::BadAck,
+        V::TagNotRising { .. } => Kind::IllegalValue,
+        _ => return,
+    };
+    let (id, rule) = (lane.map(|lane| lane.id), violation.section());
+    let mut accuse = |place: &dyn core::fmt::Display| {
+        let section = format_args!("AMQP 0-9-1 {rule}");
+        journal.accuse(kind, by, id, section, format_args!("{place}: {violation}"));
+    };
+    match lane {
+        Some(lane) => accuse(&lane.name),
+        None => accuse(&format_args!("channel {channel}")),
+    }
 }
