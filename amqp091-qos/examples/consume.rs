@@ -1,4 +1,4 @@
-//! Feeds what RabbitMQ 4.2.5 sent to a client, in chunks of any size, into a `Receiver`.
+//! Feeds what RabbitMQ 4.2.5 sent to a client, in chunks of any size, into a `Client`.
 //!
 //! The client asked for 5 on the channel and then 3 for each consumer, and started two consumers.
 //! It got 6 messages, and the machine says why.
@@ -9,15 +9,16 @@
 
 use std::error::Error;
 
-use amqp091_qos::wire::{Decoded, Frame, MaxSize, Method, decode};
-use amqp091_qos::{AckMode, ConsumerId, Dialect, Fixed, Prefetch, Qos, QueueKind, Receiver};
+use amqp091_qos::wire::{Decoded, MaxSize, decode};
+use amqp091_qos::{
+    Client, Consume, Dialect, Event, Fixed, Message, Method, Prefetch, Qos, ShortStr,
+};
 use bytes::{Buf, BytesMut};
 
 const FROM_BROKER: &[u8] = include_bytes!("two-consumers.bin");
-const CONSUMERS: [(&str, ConsumerId); 2] = [("a", ConsumerId(0)), ("b", ConsumerId(1))];
 
-/// Room for 8 deliveries and 2 consumers.
-type Channel = Receiver<Fixed<8>, Fixed<2>>;
+/// Room for 8 deliveries, 2 consumers and 1 channel.
+type Machine = Client<Fixed<8>, Fixed<2>, Fixed<1>>;
 
 fn main() -> Result<(), Box<dyn Error>> {
     for line in run(100)? {
@@ -28,54 +29,46 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 fn run(chunk_len: usize) -> Result<Vec<String>, Box<dyn Error>> {
     let mut log = Vec::new();
-    let mut channel = Channel::new(Dialect::RABBITMQ);
-    for qos in [
-        Qos::global(Prefetch::from_wire(5)),
-        Qos::new(Prefetch::from_wire(3)),
-    ] {
-        let caveats = channel.sent_qos(qos)?;
-        log.push(format!(
-            "qos {}, global {}: {caveats}",
-            qos.prefetch_count, qos.global
-        ));
+    let mut client = Machine::new(Dialect::RABBITMQ);
+    let mut requests = vec![
+        Method::ChannelOpen,
+        Method::Qos(Qos::global(Prefetch::from_wire(5))),
+        Method::Qos(Qos::new(Prefetch::from_wire(3))),
+    ];
+    for name in ["a", "b"] {
+        requests.push(Method::Consume(Consume {
+            consumer_tag: ShortStr::new(name)?,
+            ..Consume::default()
+        }));
     }
-    for (_, id) in CONSUMERS {
-        _ = channel.sent_consume(id, AckMode::Manual, QueueKind::Classic)?;
+    for request in requests {
+        if let Event::Qos { qos, caveats, .. } = client.sent_frame(request.on_channel(1), drop)? {
+            let (count, global) = (qos.prefetch_count, qos.global);
+            log.push(format!("qos {count}, global {global}: {caveats}"));
+        }
     }
 
     let mut buffer = BytesMut::new();
+    let mut completed = 0;
     for chunk in FROM_BROKER.chunks(chunk_len) {
         buffer.extend_from_slice(chunk);
         while let Decoded::Complete { value, used } = decode(&buffer, MaxSize::new(131_072))? {
-            if let Frame::Method { channel: 1, method } = value {
-                log.extend(handle(&mut channel, method)?);
+            if let Event::Completed(message) = client.on_frame(value, drop).strict()? {
+                completed += 1;
+                log.extend(why_no_more(&client, message));
             }
             buffer.advance(used);
         }
     }
-    log.push(format!("{} outstanding", channel.outstanding()));
+    log.push(format!("{completed} outstanding"));
     Ok(log)
 }
 
-fn handle(channel: &mut Channel, method: Method) -> Result<Option<String>, Box<dyn Error>> {
-    match method {
-        Method::QosOk => channel.on_qos_ok(),
-        Method::Deliver(deliver) => {
-            let (name, id) = CONSUMERS
-                .into_iter()
-                .find(|(name, _)| *name == deliver.consumer_tag.as_str())
-                .ok_or("a delivery for an unknown consumer")?;
-            channel.on_deliver(id, deliver.delivery_tag)?;
-            if let Err(blocked) = channel.can_send(id) {
-                return Ok(Some(format!(
-                    "{name} after tag {}: {blocked}",
-                    deliver.delivery_tag
-                )));
-            }
-        }
-        _ => {}
-    }
-    Ok(None)
+/// What holds the message's consumer back, if anything does.
+fn why_no_more(client: &Machine, message: Message) -> Option<String> {
+    let (channel, id) = (client.channel(message.channel)?, message.consumer?);
+    let (name, blocked) = (channel.consumer_tag(id)?, channel.standing(id)?.blocked?);
+    Some(format!("{name} after tag {}: {blocked}", message.tag?))
 }
 
 #[test]

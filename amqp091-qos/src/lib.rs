@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![no_std]
 #![forbid(unsafe_code)]
+#![warn(clippy::missing_errors_doc)]
 #![cfg_attr(
     not(test),
     warn(
@@ -66,6 +67,6 @@ pub use storage::{Fixed, Storage};
 pub use violation::{Effect, Feature, Violation, ViolationKind};
 pub use window::{ConnectionBudget, Limit};
 
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/amqp091.md")]
-struct Manual;
+#[cfg(all(any(doc, doctest), feature = "bytes"))]
+#[doc = include_str!("../MANUAL.md")]
+pub mod manual {}

@@ -10,6 +10,7 @@ use crate::{
 
 /// The broker's side of one channel: may this consumer have this message now?
 ///
+/// This is a ledger for one channel. [`Server`](crate::Server) routes a whole connection's frames for you.
 /// `S` stores the outstanding deliveries and `C` the consumers, one unless you say otherwise.
 ///
 /// Pass each of the client's methods to its `on_` call. After `Ok`, write the method's `-ok` reply
@@ -25,8 +26,8 @@ use crate::{
 ///
 /// let (worker, size) = (ConsumerId::FIRST, BodySize(100));
 /// let mut sender = Sender::<Fixed<8>>::new(Dialect::RABBITMQ);
-/// sender.on_qos(Qos::new(Prefetch::from_wire(1)))?;
-/// sender.on_consume(worker, AckMode::Manual, QueueKind::Classic)?;
+/// _ = sender.on_qos(Qos::new(Prefetch::from_wire(1)))?;
+/// _ = sender.on_consume(worker, AckMode::Manual, QueueKind::Classic)?;
 ///
 /// let tag = sender.next_tag();
 /// sender.sent_deliver(worker, tag, size)?;
@@ -65,6 +66,10 @@ impl<S: Storage, C: Storage> Sender<S, C> {
     }
 
     /// Whether `consumer` may have a message of this size now.
+    ///
+    /// # Errors
+    ///
+    /// The limit that binds.
     pub fn can_send(&self, consumer: ConsumerId, size: BodySize) -> Result<(), Blocked> {
         let mode = self.ledger.windows().admit(consumer, size)?.mode;
         if mode == AckMode::Manual && self.ledger.unacked.is_full() {
@@ -110,6 +115,10 @@ impl<S: Storage, C: Storage> Sender<S, C> {
     }
 
     /// `basic.deliver` went out. Tags must rise.
+    ///
+    /// # Errors
+    ///
+    /// [`Blocked`] as from [`Self::can_send`], and [`Misuse`] if the tag does not rise.
     pub fn sent_deliver(
         &mut self,
         consumer: ConsumerId,
@@ -125,6 +134,11 @@ impl<S: Storage, C: Storage> Sender<S, C> {
     }
 
     /// `basic.get-ok` went out. No window limits it or counts it.
+    ///
+    /// # Errors
+    ///
+    /// [`Blocked`] if the channel is closed or the storage full, and [`Misuse`] if the tag does not
+    /// rise.
     pub fn sent_get_ok(&mut self, tag: DeliveryTag, mode: AckMode) -> Result<(), SendError> {
         if self.ledger.closed {
             return Err(Blocked::Closed.into());
@@ -143,6 +157,10 @@ impl<S: Storage, C: Storage> Sender<S, C> {
     }
 
     /// `basic.qos` arrived.
+    ///
+    /// # Errors
+    ///
+    /// The dialect refuses this.
     pub fn on_qos(&mut self, qos: Qos) -> Result<Caveats, Violation> {
         self.unless_closed(|ledger| {
             let caveats = ledger.qos(qos)?;
@@ -152,6 +170,10 @@ impl<S: Storage, C: Storage> Sender<S, C> {
     }
 
     /// `basic.consume` arrived. A queue of unknown kind is taken as classic.
+    ///
+    /// # Errors
+    ///
+    /// The id is in use or beyond the storage, or the dialect refuses such a consumer.
     pub fn on_consume(
         &mut self,
         consumer: ConsumerId,
@@ -172,11 +194,19 @@ impl<S: Storage, C: Storage> Sender<S, C> {
     }
 
     /// `basic.get` arrived.
+    ///
+    /// # Errors
+    ///
+    /// The dialect refuses this.
     pub fn on_get(&mut self, queue: QueueKind) -> Result<(), Violation> {
         self.unless_closed(|ledger| ledger.check_get(queue))
     }
 
     /// `basic.ack` arrived. In a transaction nothing is released until the commit.
+    ///
+    /// # Errors
+    ///
+    /// The tag is not outstanding.
     pub fn on_ack(
         &mut self,
         ack: Ack,
@@ -186,6 +216,10 @@ impl<S: Storage, C: Storage> Sender<S, C> {
     }
 
     /// `basic.nack` arrived. It frees the window as an ack does.
+    ///
+    /// # Errors
+    ///
+    /// The tag is not outstanding.
     pub fn on_nack(
         &mut self,
         nack: Nack,
@@ -195,6 +229,10 @@ impl<S: Storage, C: Storage> Sender<S, C> {
     }
 
     /// `basic.reject` arrived. It frees the window as an ack does.
+    ///
+    /// # Errors
+    ///
+    /// The tag is not outstanding.
     pub fn on_reject(
         &mut self,
         reject: Reject,
@@ -204,6 +242,10 @@ impl<S: Storage, C: Storage> Sender<S, C> {
     }
 
     /// `basic.recover` or `basic.recover-async` arrived. Send what it releases again, under new tags.
+    ///
+    /// # Errors
+    ///
+    /// The dialect refuses this.
     pub fn on_recover(
         &mut self,
         recover: Recover,
@@ -213,6 +255,10 @@ impl<S: Storage, C: Storage> Sender<S, C> {
     }
 
     /// `channel.flow` arrived.
+    ///
+    /// # Errors
+    ///
+    /// The dialect refuses this.
     pub fn on_flow(&mut self, flow: Flow) -> Result<(), Violation> {
         self.unless_closed(|ledger| {
             ledger.check_flow(flow)?;
@@ -227,6 +273,10 @@ impl<S: Storage, C: Storage> Sender<S, C> {
     }
 
     /// `tx.commit` arrived. It releases what the transaction settled, in no particular order.
+    ///
+    /// # Errors
+    ///
+    /// The channel is not transactional.
     pub fn on_tx_commit(
         &mut self,
         released: impl FnMut(Delivery, Outcome),
@@ -235,12 +285,20 @@ impl<S: Storage, C: Storage> Sender<S, C> {
     }
 
     /// `tx.rollback` arrived. What the transaction settled may be settled again.
+    ///
+    /// # Errors
+    ///
+    /// The channel is not transactional.
     pub fn on_tx_rollback(&mut self) -> Result<(), Violation> {
         self.on_tx_rollback_with(|_, _| {})
     }
 
     /// The same, for a dialect with [`Dialect::frees_in_transaction`], where the rollback releases
     /// what the transaction settled. Send that again, under new tags.
+    ///
+    /// # Errors
+    ///
+    /// The channel is not transactional.
     pub fn on_tx_rollback_with(
         &mut self,
         released: impl FnMut(Delivery, Outcome),

@@ -37,12 +37,20 @@ impl<'a> ShortStr<'a> {
     pub const EMPTY: Self = Self::trusted(&[]);
 
     /// Checks `text`.
+    ///
+    /// # Errors
+    ///
+    /// It is too long, or holds a zero octet.
     #[inline]
     pub fn new(text: &'a str) -> Result<Self, ShortStrError> {
         Self::from_wire(text.as_bytes())
     }
 
     /// Checks the octets that follow the length.
+    ///
+    /// # Errors
+    ///
+    /// They are too many, hold a zero, or are not UTF-8.
     #[inline]
     pub fn from_wire(octets: &'a [u8]) -> Result<Self, ShortStrError> {
         if octets.len() > usize::from(u8::MAX) {

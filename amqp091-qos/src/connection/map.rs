@@ -105,8 +105,8 @@ impl<S: Storage> Index<S> {
 
     /// Doubles the buckets, and files every item again.
     fn grow(&mut self) -> bool {
-        let len = self.len().saturating_mul(2).clamp(1, NIL.into());
-        if len == self.len() || !self.links.grow_to(len) {
+        let len = usize::from(self.fresh.saturating_mul(2).max(1));
+        if len <= self.len() || !self.links.grow_to(len) {
             return false;
         }
         for link in self.links.as_mut() {

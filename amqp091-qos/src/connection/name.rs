@@ -25,13 +25,11 @@ impl Name {
     /// A server's own tag for a consumer, with the prefix that section 3.1.10 keeps for servers.
     pub(super) fn generated(serial: u32) -> Self {
         let mut name = Self::new(ShortStr::trusted(b"amq.ctag-"));
-        for nibble in (0..u32::BITS).step_by(4).rev() {
-            let digit = char::from_digit(serial.wrapping_shr(nibble) & 0xF, 16);
-            name.push(
-                digit
-                    .and_then(|digit| digit.try_into().ok())
-                    .unwrap_or(b'0'),
-            );
+        for octet in serial.to_be_bytes() {
+            for nibble in [octet >> 4, octet & 0xF] {
+                let digit = b"0123456789abcdef".get(usize::from(nibble));
+                name.push(digit.copied().unwrap_or_default());
+            }
         }
         name
     }

@@ -97,18 +97,29 @@ impl<C: Storage> Replies<C> {
     pub(super) fn make_room(&mut self, reply: Reply<'_>) -> bool {
         const GENERATED_LEN: usize = 20;
         let end = self.end.saturating_add(reply.len().max(GENERATED_LEN));
-        self.chunks.grow_to(end.div_ceil(CHUNK_LEN))
+        // No reply is longer than a chunk.
+        let chunks = self.chunks.as_ref();
+        end <= chunks.as_flattened().len() || self.chunks.grow_to(chunks.len().saturating_add(1))
     }
 
     pub(super) fn push(&mut self, reply: Reply<'_>) {
         let Reply { id, octets } = reply;
-        let head = [id.class_id.into(), id.method_id.into(), octets.len()]
-            .map(|number: usize| u8::try_from(number).unwrap_or(u8::MAX));
-        let room = self.chunks.as_mut().as_flattened_mut().iter_mut();
-        for (place, &octet) in room.skip(self.end).zip(head.iter().chain(octets)) {
-            *place = octet;
+        let narrow = |number: usize| u8::try_from(number).unwrap_or(u8::MAX);
+        self.append(&[
+            narrow(id.class_id.into()),
+            narrow(id.method_id.into()),
+            narrow(octets.len()),
+        ]);
+        self.append(octets);
+    }
+
+    fn append(&mut self, octets: &[u8]) {
+        for &octet in octets {
+            if let Some(place) = self.chunks.as_mut().as_flattened_mut().get_mut(self.end) {
+                *place = octet;
+                self.end = self.end.saturating_add(1);
+            }
         }
-        self.end = self.end.saturating_add(reply.len());
     }
 
     pub(super) fn front(&self) -> Option<Reply<'_>> {

@@ -19,6 +19,10 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     }
 
     /// The ticket's tag, if an ack, a nack or a reject may name it now.
+    ///
+    /// # Errors
+    ///
+    /// The ticket is from another channel or an earlier one, or its delivery is not outstanding.
     pub fn redeem(&self, ticket: Ticket) -> Result<DeliveryTag, Misuse> {
         self.require_current(ticket)?;
         self.ledger.find(ticket.tag)?;
@@ -27,6 +31,10 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
 
     /// The application is done with a delivery, so [`Self::ack_due`] may cover it. It keeps its
     /// place in the window until that ack is sent.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::redeem`].
     pub fn acknowledge(&mut self, ticket: Ticket) -> Result<(), Misuse> {
         self.require_current(ticket)?;
         if let Some(open) = self.ledger.find(ticket.tag)? {

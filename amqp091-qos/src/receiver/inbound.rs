@@ -22,6 +22,11 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     ///
     /// After [`ViolationKind::StorageFull`] the delivery is not on the books, though a later multiple
     /// ack would cover it. Release something and call again before the next delivery, or close.
+    ///
+    /// # Errors
+    ///
+    /// The broker sent what it may not, or the storage is full. [`Violation::effect`] says whether
+    /// the delivery counts.
     pub fn on_deliver(&mut self, consumer: ConsumerId, tag: DeliveryTag) -> Result<(), Violation> {
         if self.ledger.closed {
             return Ok(());
@@ -49,6 +54,10 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     }
 
     /// The content header of a `basic.deliver` arrived. Only `prefetch-size` needs this call.
+    ///
+    /// # Errors
+    ///
+    /// The message overruns a `prefetch-size`. It counts all the same.
     pub fn on_content_header(&mut self, size: BodySize) -> Result<(), Violation> {
         match self.ledger.weigh(size) {
             Some(consumer) => self.judge(consumer, Window::size_overrun),
@@ -57,6 +66,10 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     }
 
     /// `basic.get-ok` arrived, for a `basic.get` in this mode. No window limits it or counts it.
+    ///
+    /// # Errors
+    ///
+    /// The tag does not rise, or the storage is full.
     pub fn on_get_ok(&mut self, tag: DeliveryTag, mode: AckMode) -> Result<(), Violation> {
         if self.ledger.closed {
             Ok(())

@@ -20,6 +20,7 @@ use crate::{
 
 /// The client's side of one channel: which limit is really in force, and what is unacknowledged?
 ///
+/// This is the ledger beneath [`Client`](crate::Client), which routes a whole connection's frames for you.
 /// `S` stores the outstanding deliveries and `C` the consumers, one unless you say otherwise.
 ///
 /// Report each method with its `sent_` call as you queue it for writing, and drop it if the call
@@ -34,9 +35,9 @@ use crate::{
 ///
 /// let worker = ConsumerId::FIRST;
 /// let mut receiver = Receiver::<Fixed<8>>::new(Dialect::RABBITMQ);
-/// receiver.sent_qos(Qos::new(Prefetch::from_wire(1)))?;
+/// _ = receiver.sent_qos(Qos::new(Prefetch::from_wire(1)))?;
 /// receiver.on_qos_ok();
-/// receiver.sent_consume(worker, AckMode::Manual, QueueKind::Unknown)?;
+/// _ = receiver.sent_consume(worker, AckMode::Manual, QueueKind::Unknown)?;
 ///
 /// // RabbitMQ would say qos-ok to this, and leave the consumer at 1.
 /// let caveats = receiver.check_qos(Qos::new(Prefetch::from_wire(8)))?;
@@ -138,6 +139,10 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     }
 
     /// Whether the broker may send `consumer` even one octet now, as far as this side can tell.
+    ///
+    /// # Errors
+    ///
+    /// The limit that binds.
     pub fn can_send(&self, consumer: ConsumerId) -> Result<(), Blocked> {
         self.ledger.windows().admit_any(consumer).map(drop)
     }
@@ -160,12 +165,20 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     }
 
     /// What [`Self::sent_qos`] would answer. Changes nothing.
+    ///
+    /// # Errors
+    ///
+    /// The channel is closed, or the dialect refuses this.
     pub fn check_qos(&self, qos: Qos) -> Result<Caveats, Misuse> {
         self.require_open()?;
         Ok(self.ledger.check_qos(qos)?)
     }
 
     /// `basic.qos` went out. A wider limit counts at once, and a narrower one from `qos-ok`.
+    ///
+    /// # Errors
+    ///
+    /// The channel is closed, or the dialect refuses this.
     pub fn sent_qos(&mut self, qos: Qos) -> Result<Caveats, Misuse> {
         self.require_open()?;
         let caveats = self.ledger.qos(qos)?;
@@ -175,6 +188,11 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     }
 
     /// `basic.consume` went out.
+    ///
+    /// # Errors
+    ///
+    /// The channel is closed, the id is in use or beyond the storage, or the dialect refuses such a
+    /// consumer.
     pub fn sent_consume(
         &mut self,
         consumer: ConsumerId,
@@ -187,6 +205,10 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
 
     /// `basic.cancel` went out. Deliveries may come until `cancel-ok`, so do not give the id to
     /// another consumer before then. With `no-wait` there is no reply, and the id stays open to them.
+    ///
+    /// # Errors
+    ///
+    /// The channel is closed.
     pub fn sent_cancel(&mut self, consumer: ConsumerId) -> Result<(), Misuse> {
         self.require_open()?;
         if self.ledger.phase(consumer) != Phase::Idle {
@@ -206,6 +228,10 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     }
 
     /// `basic.get` went out.
+    ///
+    /// # Errors
+    ///
+    /// The channel is closed, or the dialect refuses this.
     pub fn sent_get(&mut self, queue: QueueKind) -> Result<(), Misuse> {
         self.require_open()?;
         Ok(self.ledger.check_get(queue)?)
@@ -216,6 +242,10 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     /// Tag 0 also settles deliveries that are still on their way, which then look outstanding here.
     /// If the window had room for any, no overrun is reported on this channel until the oldest
     /// delivery is settled by its tag.
+    ///
+    /// # Errors
+    ///
+    /// The channel is closed, a `basic.recover` has voided the tags, or the tag is not outstanding.
     pub fn sent_ack(
         &mut self,
         ack: Ack,
@@ -225,6 +255,10 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     }
 
     /// `basic.nack` went out. It frees the window as an ack does.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::sent_ack`].
     pub fn sent_nack(
         &mut self,
         nack: Nack,
@@ -234,6 +268,10 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     }
 
     /// `basic.reject` went out. It frees the window as an ack does.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::sent_ack`].
     pub fn sent_reject(
         &mut self,
         reject: Reject,
@@ -247,6 +285,10 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     /// With `requeue` it also voids what arrives before `recover-ok`. Without, brokers send the
     /// messages again before that reply, so those deliveries stand. Any that crossed the request
     /// are told by their number, and released at `recover-ok`.
+    ///
+    /// # Errors
+    ///
+    /// The channel is closed, or the dialect refuses this.
     pub fn sent_recover(
         &mut self,
         recover: Recover,
@@ -273,6 +315,10 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
 
     /// The deprecated `basic.recover-async` went out. It has no reply, so a delivery that crosses it
     /// is void at the broker but looks outstanding here, as after tag 0 in [`Self::sent_ack`].
+    ///
+    /// # Errors
+    ///
+    /// The channel is closed, or the dialect refuses this.
     pub fn sent_recover_async(
         &mut self,
         recover: Recover,
@@ -286,6 +332,10 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     }
 
     /// `channel.flow` went out. Resuming counts at once, and pausing from `flow-ok`.
+    ///
+    /// # Errors
+    ///
+    /// The channel is closed, or the dialect refuses this.
     pub fn sent_flow(&mut self, flow: Flow) -> Result<(), Misuse> {
         self.require_open()?;
         self.ledger.check_flow(flow)?;
@@ -295,6 +345,10 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     }
 
     /// `tx.select` went out.
+    ///
+    /// # Errors
+    ///
+    /// The channel is closed.
     pub fn sent_tx_select(&mut self) -> Result<(), Misuse> {
         self.require_open()?;
         self.ledger.transactions = Transactions::On;
@@ -302,6 +356,10 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
     }
 
     /// `tx.commit` went out. It releases what the transaction settled, in no particular order.
+    ///
+    /// # Errors
+    ///
+    /// The channel is closed, or is not transactional.
     pub fn sent_tx_commit(
         &mut self,
         released: impl FnMut(Delivery, Outcome),
@@ -312,12 +370,20 @@ impl<S: Storage, C: Storage> Receiver<S, C> {
 
     /// `tx.rollback` went out. What the transaction settled is unfinished work again. It is
     /// refused until `recover-ok`, which could not tell those deliveries from the ones it voids.
+    ///
+    /// # Errors
+    ///
+    /// The channel is closed or is not transactional, or a `basic.recover` has voided the tags.
     pub fn sent_tx_rollback(&mut self) -> Result<(), Misuse> {
         self.sent_tx_rollback_with(|_, _| {})
     }
 
     /// The same, for a dialect with [`Dialect::frees_in_transaction`], where the rollback releases
     /// what the transaction settled. It comes again under new tags.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::sent_tx_rollback`].
     pub fn sent_tx_rollback_with(
         &mut self,
         released: impl FnMut(Delivery, Outcome),

@@ -28,13 +28,13 @@ bitflags::bitflags! {
     }
 }
 
+/// Any method but the three that [`qos`], [`deliver`] and [`ack`] read.
 #[inline]
 pub(super) fn arguments(id: MethodId, input: &[u8]) -> Parsed<'_, Method<'_>> {
     let bare = |method| Ok((input, method));
     let recover = || bit("requeue").map(|requeue| Recover { requeue });
     let flow = || bit("active").map(|active| Flow { active });
     match id {
-        MethodId::BASIC_QOS => qos(input),
         MethodId::BASIC_QOS_OK => bare(Method::QosOk),
         MethodId::BASIC_CONSUME => consume(input),
         MethodId::BASIC_CONSUME_OK => short_str("consumer-tag")
@@ -44,13 +44,11 @@ pub(super) fn arguments(id: MethodId, input: &[u8]) -> Parsed<'_, Method<'_>> {
         MethodId::BASIC_CANCEL_OK => short_str("consumer-tag")
             .map(|consumer_tag| Method::CancelOk { consumer_tag })
             .parse_complete(input),
-        MethodId::BASIC_DELIVER => deliver(input),
         MethodId::BASIC_GET => get(input),
         MethodId::BASIC_GET_OK => get_ok(input),
         MethodId::BASIC_GET_EMPTY => short_octets("reserved-1")
             .map(|_| Method::GetEmpty)
             .parse_complete(input),
-        MethodId::BASIC_ACK => ack(input),
         MethodId::BASIC_NACK => nack(input),
         MethodId::BASIC_REJECT => reject(input),
         MethodId::BASIC_RECOVER => recover().map(Method::Recover).parse_complete(input),
@@ -89,7 +87,7 @@ pub(super) fn arguments(id: MethodId, input: &[u8]) -> Parsed<'_, Method<'_>> {
 }
 
 #[inline]
-fn qos(input: &[u8]) -> Parsed<'_, Method<'_>> {
+pub(super) fn qos(input: &[u8]) -> Parsed<'_, Qos> {
     let (rest, (size, count, global)) = (
         long("prefetch-size"),
         short("prefetch-count"),
@@ -101,7 +99,7 @@ fn qos(input: &[u8]) -> Parsed<'_, Method<'_>> {
         prefetch_count: Prefetch::from_wire(count),
         global,
     };
-    Ok((rest, Method::Qos(qos)))
+    Ok((rest, qos))
 }
 
 fn consume(input: &[u8]) -> Parsed<'_, Method<'_>> {
@@ -138,7 +136,7 @@ fn cancel(input: &[u8]) -> Parsed<'_, Method<'_>> {
 }
 
 #[inline]
-fn deliver(input: &[u8]) -> Parsed<'_, Method<'_>> {
+pub(super) fn deliver(input: &[u8]) -> Parsed<'_, Deliver<'_>> {
     let (rest, (consumer_tag, delivery_tag, redelivered, exchange, routing_key)) = (
         short_str("consumer-tag"),
         tag,
@@ -154,7 +152,7 @@ fn deliver(input: &[u8]) -> Parsed<'_, Method<'_>> {
         exchange,
         routing_key,
     };
-    Ok((rest, Method::Deliver(deliver)))
+    Ok((rest, deliver))
 }
 
 fn get(input: &[u8]) -> Parsed<'_, Method<'_>> {
@@ -183,14 +181,14 @@ fn get_ok(input: &[u8]) -> Parsed<'_, Method<'_>> {
 }
 
 #[inline]
-fn ack(input: &[u8]) -> Parsed<'_, Method<'_>> {
+pub(super) fn ack(input: &[u8]) -> Parsed<'_, Ack> {
     let (rest, (delivery_tag, multiple)) = (tag_or_zero, bit("multiple")).parse_complete(input)?;
     Ok((
         rest,
-        Method::Ack(Ack {
+        Ack {
             delivery_tag,
             multiple,
-        }),
+        },
     ))
 }
 

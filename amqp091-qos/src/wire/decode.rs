@@ -2,14 +2,14 @@
 
 use nom::Parser;
 
-use super::arguments::arguments;
+use super::arguments::{ack, arguments, deliver, qos};
 use super::layout::{
     BASIC_CLASS, BODY, FRAME_END, HEADER, HEADER_LEN, HEARTBEAT, METHOD, OVERHEAD,
 };
 use super::primitive::{Parsed, fault, finish, long_long, short};
 use super::{
-    ContentHeader, DecodeError, DecodeErrorKind as Kind, Decoded, Frame, Head, MethodId, NeedMore,
-    PROTOCOL_HEADER,
+    ContentHeader, DecodeError, DecodeErrorKind as Kind, Decoded, Frame, Head, Method, MethodId,
+    NeedMore, PROTOCOL_HEADER,
 };
 
 /// The caller's limit on a whole frame, with its 8 bytes of framing.
@@ -40,6 +40,10 @@ impl MaxSize {
 }
 
 /// Reads the frame at the start of `input`.
+///
+/// # Errors
+///
+/// The frame is malformed or above `max`. The connection cannot go on.
 #[inline]
 pub fn decode(input: &[u8], max: MaxSize) -> Result<Decoded<Frame<'_>>, DecodeError> {
     let Some(envelope) = Envelope::read(input, max)? else {
@@ -54,17 +58,38 @@ pub fn decode(input: &[u8], max: MaxSize) -> Result<Decoded<Frame<'_>>, DecodeEr
     if end != FRAME_END {
         return Err(DecodeError::new("frame-end", Kind::BadFrameEnd(end)));
     }
-    match finish(envelope.payload(payload))? {
-        ([], value) => Ok(Decoded::Complete {
-            value,
-            used: envelope.len,
+    match envelope.kind {
+        METHOD => envelope.method(payload),
+        HEADER => envelope.complete(content_header(payload), |header| Frame::Header {
+            channel: envelope.channel,
+            header,
         }),
-        _ => Err(DecodeError::new("payload", Kind::TrailingBytes)),
+        BODY => envelope.complete(Ok((&[], payload)), |payload| Frame::Body {
+            channel: envelope.channel,
+            payload,
+        }),
+        _ => envelope.complete(Ok((payload, ())), |()| Frame::Heartbeat),
     }
+}
+
+/// The length of the frame at the start of `input`, once it is all there. Its payload is not read.
+#[cfg(feature = "bytes")]
+#[inline]
+pub(super) fn frame_len(input: &[u8], max: MaxSize) -> Result<Option<usize>, DecodeError> {
+    let Some(Envelope { len, .. }) = Envelope::read(input, max)? else {
+        return Ok(without_envelope(input)?
+            .complete()
+            .map(|_| PROTOCOL_HEADER.len()));
+    };
+    Ok((input.len() >= len).then_some(len))
 }
 
 /// As [`decode`], but returns a body frame as soon as its first 7 bytes are there. The caller
 /// passes on or skips [`Head::remaining`] bytes, the last of which must be the end octet, `0xCE`.
+///
+/// # Errors
+///
+/// As [`decode`].
 #[inline]
 pub fn decode_head(input: &[u8], max: MaxSize) -> Result<Decoded<Head<'_>>, DecodeError> {
     if let Some(Envelope {
@@ -161,20 +186,49 @@ impl Envelope {
         }
     }
 
+    /// Section 4.2.4.
     #[inline]
-    fn payload(self, input: &[u8]) -> Parsed<'_, Frame<'_>> {
-        let channel = self.channel;
-        match self.kind {
-            METHOD => method(channel, input),
-            HEADER => content_header(channel, input),
-            BODY => Ok((
-                &[],
-                Frame::Body {
-                    channel,
-                    payload: input,
-                },
-            )),
-            _ => Ok((input, Frame::Heartbeat)),
+    fn method(self, input: &[u8]) -> Result<Decoded<Frame<'_>>, DecodeError> {
+        let (input, (class_id, method_id)) =
+            finish((short("class-id"), short("method-id")).parse_complete(input))?;
+        let (id, channel) = (MethodId::new(class_id, method_id), self.channel);
+        if !id.belongs_on(channel) {
+            return Err(DecodeError::new("channel", wrong_channel(channel)));
+        }
+        // A `Method` is large, and one that is built apart from its frame must be copied into it,
+        // which costs more than reading it. These, the most frequent, are built in place.
+        match id {
+            MethodId::BASIC_DELIVER => {
+                self.complete(deliver(input), |it| Method::Deliver(it).on_channel(channel))
+            }
+            MethodId::BASIC_ACK => {
+                self.complete(ack(input), |it| Method::Ack(it).on_channel(channel))
+            }
+            MethodId::BASIC_QOS => {
+                self.complete(qos(input), |it| Method::Qos(it).on_channel(channel))
+            }
+            _ => self.rarer_method(id, input),
+        }
+    }
+
+    #[inline(never)]
+    fn rarer_method(self, id: MethodId, input: &[u8]) -> Result<Decoded<Frame<'_>>, DecodeError> {
+        self.complete(arguments(id, input), |it| it.on_channel(self.channel))
+    }
+
+    /// Makes a frame of what its whole payload held.
+    #[inline]
+    fn complete<'a, T>(
+        self,
+        parsed: Parsed<'a, T>,
+        frame: impl FnOnce(T) -> Frame<'a>,
+    ) -> Result<Decoded<Frame<'a>>, DecodeError> {
+        match finish(parsed)? {
+            ([], value) => Ok(Decoded::Complete {
+                value: frame(value),
+                used: self.len,
+            }),
+            _ => Err(DecodeError::new("payload", Kind::TrailingBytes)),
         }
     }
 }
@@ -187,22 +241,9 @@ const fn wrong_channel(channel: u16) -> Kind {
     }
 }
 
-/// Section 4.2.4.
-#[inline]
-fn method(channel: u16, input: &[u8]) -> Parsed<'_, Frame<'_>> {
-    let (input, (class_id, method_id)) =
-        (short("class-id"), short("method-id")).parse_complete(input)?;
-    let id = MethodId::new(class_id, method_id);
-    if !id.belongs_on(channel) {
-        return Err(fault("channel", wrong_channel(channel)));
-    }
-    let (rest, method) = arguments(id, input)?;
-    Ok((rest, Frame::Method { channel, method }))
-}
-
 /// Section 4.2.6.1.
 #[inline]
-fn content_header(channel: u16, input: &[u8]) -> Parsed<'_, Frame<'_>> {
+fn content_header(input: &[u8]) -> Parsed<'_, ContentHeader<'_>> {
     let (properties, (class_id, weight, body_size)) =
         (short("class-id"), short("weight"), long_long("body-size")).parse_complete(input)?;
     short("property-flags")(properties)?;
@@ -216,5 +257,5 @@ fn content_header(channel: u16, input: &[u8]) -> Parsed<'_, Frame<'_>> {
         body_size,
         properties,
     };
-    Ok((&[], Frame::Header { channel, header }))
+    Ok((&[], header))
 }

@@ -2,7 +2,7 @@
 
 use super::arguments::{ConsumeBits, NackBits, arguments};
 use super::layout::{BASIC_CLASS, BODY, FRAME_END, HEADER, HEARTBEAT, METHOD, OVERHEAD};
-use super::{EncodeError, Frame, Method, Other, PROTOCOL_HEADER};
+use super::{EncodeError, Frame, Method, MethodId, Other, PROTOCOL_HEADER};
 use crate::{Ack, Cancel, Consume, Deliver, DeliveryTag, Flow, Nack, Recover, Reject, ShortStr};
 
 /// Sections 4.2.3 and 4.2.6.1.
@@ -70,6 +70,10 @@ impl Sink for &mut [u8] {
 
 impl Frame<'_> {
     /// How many bytes [`Self::encode`] writes, or why the frame is illegal.
+    ///
+    /// # Errors
+    ///
+    /// The frame is illegal.
     #[inline]
     pub fn encoded_len(&self) -> Result<usize, EncodeError> {
         self.check()?;
@@ -82,6 +86,10 @@ impl Frame<'_> {
     }
 
     /// Writes the frame at the start of `out`, and gives its length.
+    ///
+    /// # Errors
+    ///
+    /// The frame is illegal, or `out` is too short. Nothing is written.
     #[inline]
     pub fn encode(&self, out: &mut [u8]) -> Result<usize, EncodeError> {
         let needed = self.encoded_len()?;
@@ -177,13 +185,16 @@ fn check_method(method: &Method<'_>) -> Result<(), EncodeError> {
 
 /// `Other` must not be a way around the checks on the methods that are interpreted.
 fn check_other(Other { id, .. }: Other<'_>) -> Result<(), EncodeError> {
-    match arguments(id, &[]) {
-        Ok((_, Method::Other(_))) => Ok(()),
-        _ => Err(illegal(
+    use MethodId as Id;
+    let interpreted = matches!(id, Id::BASIC_QOS | Id::BASIC_DELIVER | Id::BASIC_ACK)
+        || !matches!(arguments(id, &[]), Ok((_, Method::Other(_))));
+    if interpreted {
+        return Err(illegal(
             "method-id",
             "is of a method that has its own variant",
-        )),
+        ));
     }
+    Ok(())
 }
 
 #[inline]

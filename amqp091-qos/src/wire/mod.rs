@@ -25,7 +25,7 @@ mod primitive;
 mod table;
 
 #[cfg(feature = "bytes")]
-pub use buffer::split;
+pub use buffer::{split, split_unread};
 pub use decode::{MaxSize, decode, decode_head};
 pub use decoded::{Decoded, NeedMore};
 pub use error::{DecodeError, DecodeErrorKind, EncodeError};

@@ -24,6 +24,10 @@ pub struct DeclaredQueue<'a> {
 impl<'a> Other<'a> {
     /// The `server-properties` of a `connection.start`, such as `product` and `version`. `None` for
     /// another method.
+    ///
+    /// # Errors
+    ///
+    /// The method's arguments are malformed.
     pub fn server_properties(&self) -> Result<Option<Table<'a>>, DecodeError> {
         if self.id != MethodId::CONNECTION_START {
             return Ok(None);
@@ -39,6 +43,10 @@ impl<'a> Other<'a> {
 
     /// Whether a `connection.start` announces the capability `per_consumer_qos`, which is to say
     /// RabbitMQ's reading of `global`. `None` for another method.
+    ///
+    /// # Errors
+    ///
+    /// The method's arguments are malformed.
     pub fn per_consumer_qos(&self) -> Result<Option<bool>, DecodeError> {
         let Some(properties) = self.server_properties()? else {
             return Ok(None);
@@ -53,6 +61,10 @@ impl<'a> Other<'a> {
 
     /// The dialect of the broker that sent a `connection.start`, as [`Dialect::announced`] picks it.
     /// `None` for another method.
+    ///
+    /// # Errors
+    ///
+    /// The method's arguments are malformed.
     pub fn dialect(&self) -> Result<Option<Dialect>, DecodeError> {
         let Some(properties) = self.server_properties()? else {
             return Ok(None);
@@ -72,6 +84,10 @@ impl<'a> Other<'a> {
     }
 
     /// The reason that a `connection.blocked` gives. `None` for another method.
+    ///
+    /// # Errors
+    ///
+    /// The method's arguments are malformed.
     pub fn blocked_reason(&self) -> Result<Option<ShortStr<'a>>, DecodeError> {
         if self.id != MethodId::CONNECTION_BLOCKED {
             return Ok(None);
@@ -81,6 +97,10 @@ impl<'a> Other<'a> {
     }
 
     /// The queue of a `queue.declare`. `None` for another method.
+    ///
+    /// # Errors
+    ///
+    /// The method's arguments are malformed.
     pub fn declared_queue(&self) -> Result<Option<DeclaredQueue<'a>>, DecodeError> {
         if self.id != MethodId::QUEUE_DECLARE {
             return Ok(None);

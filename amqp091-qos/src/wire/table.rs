@@ -32,6 +32,10 @@ impl<'a> Table<'a> {
     ///
     /// The type letters are the ones that brokers use, so `s` is a 16-bit integer and not the
     /// specification's short string.
+    ///
+    /// # Errors
+    ///
+    /// An entry before that one is malformed.
     pub fn get(self, name: &str) -> Result<Option<FieldValue<'a>>, DecodeError> {
         let mut input = self.0;
         while !input.is_empty() {

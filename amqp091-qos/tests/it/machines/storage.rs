@@ -121,3 +121,11 @@ fn a_count_above_the_storage_is_a_caveat() {
     let exceeds = |count| receiver.check_qos(local(count)).unwrap().exceeds_storage;
     assert_eq!([2, 3].map(exceeds), [false, true]);
 }
+
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn connection_sizes() {
+    use amqp091_qos::Client;
+    let small = size_of::<Client<Fixed<16>, Fixed<1>>>();
+    assert_eq!([size_of::<Client<Growable>>(), small], [168, 2824]);
+}

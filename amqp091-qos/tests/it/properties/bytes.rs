@@ -2,6 +2,7 @@
 
 use amqp091_qos::wire::{
     DecodeError, Decoded, EncodeError, Frame, MaxSize, Method, decode, decode_head, split,
+    split_unread,
 };
 use amqp091_qos::{Ack, Nack, Reject};
 use bytes::BytesMut;
@@ -17,6 +18,12 @@ pub fn check(input: &[u8]) {
             Ok(Decoded::Complete { value, used }) => {
                 let (bytes, after) = rest.split_at(used);
                 check_head(value, bytes);
+                let unread = |input: &[u8]| split_unread(&mut input.into(), MAX).unwrap();
+                assert_eq!(
+                    unread(&rest[..rest.len().min(used + 1)]).as_deref(),
+                    Some(bytes)
+                );
+                assert_eq!(unread(&bytes[..used - 1]), None);
                 check_reencoding(value, used);
                 look_inside(value);
                 frames.push(bytes.to_vec());
