@@ -1,7 +1,8 @@
 //! AMQP 0-9-1: `basic.qos` and unacknowledged deliveries.
 //!
 //! A scenario has one channel, whose delivery tags count from 1. Consumers are numbered from 0, and
-//! each has a queue of its own. Every `-ok` reply comes at once, and is no step.
+//! each has a queue of its own. Every `-ok` reply comes at once, and is no step, unless a call
+//! says otherwise.
 
 mod broker_seen;
 mod receiver;
@@ -123,6 +124,24 @@ pub trait Receiver {
     /// The application gives every delivery back with `basic.recover`.
     fn recover(&mut self) -> Result<(), Stop> {
         Err(Stop::unsupported("basic.recover"))
+    }
+
+    /// The application asks for its deliveries again: `basic.recover` with `requeue` clear. Here the
+    /// broker sends them, under new tags, before [`Self::on_recover_ok`].
+    fn recover_without_requeue(&mut self) -> Result<(), Stop> {
+        Err(Stop::unsupported("basic.recover without requeue"))
+    }
+
+    /// `basic.recover-ok` arrives, for [`Self::recover_without_requeue`].
+    fn on_recover_ok(&mut self) -> Result<(), Stop> {
+        Err(Stop::unsupported("basic.recover without requeue"))
+    }
+
+    /// These bytes arrive: a `basic.deliver` and the header of its empty message. Its routing key is
+    /// not UTF-8, so they must go through your decoder.
+    fn on_deliver_bytes(&mut self, delivery: Delivery, bytes: &[u8]) -> Result<(), Stop> {
+        let _ = (delivery, bytes);
+        Err(Stop::unsupported("reading a delivery from bytes"))
     }
 
     /// The connection is lost. Open a new channel, and go on consuming.

@@ -110,6 +110,34 @@ pub fn recover() -> Action {
     Action::new("recover", |receiver, _| receiver.recover())
 }
 
+pub fn recover_without_requeue() -> Action {
+    Action::new("recover_without_requeue", |receiver, _| {
+        receiver.recover_without_requeue()
+    })
+}
+
+pub fn on_recover_ok() -> Action {
+    Action::new("on_recover_ok", |receiver, _| receiver.on_recover_ok())
+        .wire(wire::method(amqp091_qos::Method::RecoverOk))
+}
+
+pub fn on_deliver_bytes(number: u32, delivery_tag: u64) -> Action {
+    let bytes = wire::deliver_with_binary_key(delivery_tag);
+    let sent = bytes.clone().unwrap_or_default();
+    Action::new("on_deliver_bytes", move |receiver, _| {
+        receiver.on_deliver_bytes(
+            Delivery {
+                number,
+                delivery_tag,
+            },
+            &sent,
+        )
+    })
+    .with("number", number)
+    .with("delivery_tag", delivery_tag)
+    .wire(bytes)
+}
+
 pub fn reconnect() -> Action {
     Action::new("reconnect", |receiver, seen| {
         *seen = Seen::default();

@@ -58,5 +58,16 @@ pub fn scripts() -> Vec<Script> {
             .full(1)
             .then_all([reconnect(), on_deliver(2, 1), ack(1, 1)]).must(ACKED.lists([]))
             .then(ack(2, 1)).policy(ACKED.lists([1])),
+        Script::new("resent-deliveries-stand", "basic.recover requeue", "Deliveries that a broker sends again before basic.recover-ok can be acknowledged.")
+            .edition(2)
+            .full(2)
+            .then_all([recover_without_requeue(), on_deliver(3, 3), on_deliver(4, 4), on_recover_ok()])
+            .then(ack(3, 3)).policy(ACKED.lists([3]))
+            .then(ack(4, 4)).policy(ACKED.lists([4])),
+        Script::new("binary-routing-key-is-survived", "4.2.5.3", "A delivery whose routing key is not UTF-8, which any publisher can cause, can still be acknowledged.")
+            .edition(2)
+            .then(consume(2))
+            .then(on_deliver_bytes(1, 1)).may_close().policy(closed(false))
+            .then(ack(1, 1)).policy(ACKED.lists([1])),
     ]
 }

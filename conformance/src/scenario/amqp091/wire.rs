@@ -2,7 +2,7 @@
 
 use alloc::{format, vec::Vec};
 
-use amqp091_qos::wire::{ContentHeader, Frame, Method};
+use amqp091_qos::wire::{ContentHeader, Decoded, Frame, MaxSize, Method, decode};
 use amqp091_qos::{Ack, Deliver, DeliveryTag, ShortStr};
 
 use crate::scenario::script::encoded;
@@ -61,4 +61,15 @@ pub fn deliver(tag: u64) -> Option<Vec<u8>> {
         ]
         .concat(),
     )
+}
+
+/// The same with a routing key that ends in Latin-1, which the codec cannot be asked to write.
+pub fn deliver_with_binary_key(tag: u64) -> Option<Vec<u8>> {
+    let mut bytes = deliver(tag)?;
+    let Ok(Decoded::Complete { used, .. }) = decode(&bytes, MaxSize::ANY) else {
+        return None;
+    };
+    // The key is the last field before the end octet.
+    *bytes.get_mut(used.checked_sub(2)?)? = 0xE9;
+    Some(bytes)
 }

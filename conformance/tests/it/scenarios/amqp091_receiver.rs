@@ -1,8 +1,9 @@
 use std::collections::BTreeMap;
 
+use amqp091_qos::wire::{self, Frame, MaxSize};
 use amqp091_qos::{
     Ack, AckMode, ConsumerId, DeliveryTag, Dialect, Growable, Nack, Prefetch, Qos, QueueKind,
-    Receiver, Recover, Step, Ticket,
+    Receiver, Recover, ShortStr, Step, Support, Ticket,
 };
 use flow_conformance::scenario::Stop;
 use flow_conformance::scenario::amqp091::{self as kit, Delivery, Method};
@@ -20,7 +21,9 @@ pub struct Ours {
 
 impl Ours {
     pub fn new(fault: Fault) -> Self {
-        let channel = Receiver::new(Dialect::RABBITMQ);
+        let mut dialect = Dialect::RABBITMQ;
+        dialect.recover_without_requeue = Support::Supported;
+        let channel = Receiver::new(dialect);
         Self {
             fault,
             channel,
@@ -126,6 +129,31 @@ impl kit::Receiver for Ours {
             .sent_recover(Recover { requeue: true }, |_, _| {})?;
         self.channel.on_recover_ok(|_, _| {});
         Ok(())
+    }
+
+    fn recover_without_requeue(&mut self) -> Result<(), Stop> {
+        let requeue = self.fault == "resent-deliveries-stand";
+        Ok(self.channel.sent_recover(Recover { requeue }, |_, _| {})?)
+    }
+
+    fn on_recover_ok(&mut self) -> Result<(), Stop> {
+        self.channel.on_recover_ok(|_, _| {});
+        Ok(())
+    }
+
+    fn on_deliver_bytes(&mut self, delivery: Delivery, bytes: &[u8]) -> Result<(), Stop> {
+        let Some(Frame::Method {
+            method: wire::Method::Deliver(deliver),
+            ..
+        }) = wire::decode(bytes, MaxSize::ANY)?.complete()
+        else {
+            panic!("{bytes:?} is not a delivery");
+        };
+        assert!(!deliver.routing_key.is_text());
+        if self.fault == "binary-routing-key-is-survived" {
+            ShortStr::from_wire(deliver.routing_key.octets())?;
+        }
+        self.on_deliver(delivery)
     }
 
     fn reconnect(&mut self) -> Result<(), Stop> {

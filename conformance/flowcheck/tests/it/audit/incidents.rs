@@ -129,3 +129,8 @@ fn the_habits_of_amqp10_peers_are_no_violations() {
 fn only_the_mqtt_side_that_repeats_is_blamed() {
     check("peer", "mqtt");
 }
+
+#[test]
+fn the_habits_of_amqp091_brokers_are_lawful() {
+    check("peer", "amqp091");
+}
