@@ -147,8 +147,9 @@ fn check_unicode(octets: &[u8]) -> Result<(), ShortStrError> {
 #[cold]
 fn text_len(octets: &[u8]) -> usize {
     let unicode = str::from_utf8(octets).map_or_else(|error| error.valid_up_to(), str::len);
-    let nonzero = octets.iter().take_while(|&&octet| octet != 0).count();
-    unicode.min(nonzero)
+    (0..unicode)
+        .find(|&at| octets.get(at) == Some(&0))
+        .unwrap_or(unicode)
 }
 
 impl fmt::Debug for ShortStr<'_> {

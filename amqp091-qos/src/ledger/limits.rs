@@ -280,7 +280,7 @@ impl<'a, S: Storage, C: Storage> Windows<'a, S, C> {
             (&self.ledger.channel, LimitScope::Channel),
             (self.connection, LimitScope::Connection),
         ];
-        (all.iter().take(applying)).find_map(|&(window, scope)| ask(window, scope))
+        (all.get(..applying)?.iter()).find_map(|&(window, scope)| ask(window, scope))
     }
 
     fn fold<T: Copy>(&self, consumer: &Consumer, mut value: T, with: fn(T, &Window) -> T) -> T {

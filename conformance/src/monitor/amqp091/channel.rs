@@ -1,11 +1,18 @@
-//! The lanes of one channel: one for each consumer, and one for publishes in confirm mode.
+//! The lanes of one channel: one for each consumer, and one for publishes that are confirmed or paused.
 
 use alloc::{boxed::Box, collections::BTreeMap, format};
 
 use amqp091_qos::{Caveats, ConsumerId, Ended, Message, Outcome, Qos};
 
 use super::consumer::{CONNECTION, Consumer, View, limit_of};
-use crate::monitor::{journal::Journal, lane::Gate, meter::Meter, options::Side, recorder::Fate};
+use crate::monitor::{
+    journal::Journal,
+    lane::Gate,
+    meter::{Meter, Room},
+    options::Side,
+    recorder::Fate,
+    timeline::Level,
+};
 
 #[derive(Clone, Debug)]
 pub(super) struct Channel {
@@ -62,17 +69,40 @@ impl Channel {
         consumer.note_if_unlimited(journal);
     }
 
-    pub fn publish(&mut self, message: Message, view: View<'_>, journal: &mut Journal) {
-        // Unless `confirm.select` is known to be the channel's first, the numbers may be wrong.
-        let Some(tag) = message.tag.filter(|_| view.is_whole()) else {
-            return journal.count_delivery(Side::Client);
-        };
-        let meter = self.publishes.get_or_insert_with(|| {
+    fn publishes(&mut self, journal: &mut Journal) -> &mut Meter {
+        self.publishes.get_or_insert_with(|| {
             let name = format!("publishes on channel {}", self.number);
             Box::new(Meter::new(name, Side::Client, journal))
-        });
+        })
+    }
+
+    pub fn publish(&mut self, message: Message, view: View<'_>, journal: &mut Journal) {
+        // Unless `confirm.select` is known to be the channel's first, the numbers may be wrong.
+        let number = message.tag.filter(|_| view.is_whole());
+        if number.is_none() && self.publishes.is_none() {
+            return journal.count_delivery(Side::Client);
+        }
+        let meter = self.publishes(journal);
         meter.count_delivery(journal);
-        meter.hold(tag.to_wire(), Some(false), journal);
+        if let Some(number) = number {
+            meter.hold(number.to_wire(), Some(false), journal);
+            meter.gauge_held(journal);
+        }
+    }
+
+    /// The broker's `channel.flow`.
+    pub fn switch_publishing(&mut self, active: bool, journal: &mut Journal) {
+        let room = if active {
+            Room::Unknown
+        } else {
+            Room::Shut(Gate::ChannelFlow)
+        };
+        let level = Level {
+            in_flight: 0,
+            limit: None,
+        };
+        let meter = self.publishes(journal);
+        meter.observe(level, room, journal);
         meter.gauge_held(journal);
     }
 

@@ -223,6 +223,9 @@ impl Follower {
                 }
                 self.sweep(number, journal);
             }
+            (_, Some(Method::Flow(flow))) if from == Side::Server => {
+                channel.switch_publishing(flow.active, journal);
+            }
             (_, Some(Method::QosOk)) => self.sweep(number, journal),
             _ => {}
         }

@@ -118,7 +118,7 @@ pub fn recover_without_requeue() -> Action {
 
 pub fn on_recover_ok() -> Action {
     Action::new("on_recover_ok", |receiver, _| receiver.on_recover_ok())
-        .wire(wire::method(amqp091_qos::Method::RecoverOk))
+        .wire([wire::method(amqp091_qos::Method::RecoverOk)])
 }
 
 pub fn on_deliver_bytes(number: u32, delivery_tag: u64) -> Action {
