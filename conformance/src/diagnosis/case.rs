@@ -5,7 +5,8 @@ use core::time::Duration;
 
 use super::cause::{Cause, Diagnosis, Rank};
 use crate::monitor::{
-    Activity, Elapsed, Ending, Lane, LaneId, Protocol, Report, Side, Spell, Stamp, Wait, Waits,
+    Activity, Elapsed, Ending, Lane, LaneId, Protocol, Report, Side, Spell, Stamp, StrayAcks, Wait,
+    Waits,
 };
 
 /// A wait is overdue at this many times the lane's pace.
@@ -65,8 +66,19 @@ impl<'a> Case<'a> {
             .saturating_sub(excused.into_iter().max().unwrap_or_default())
     }
 
+    /// While a receiver works off deliveries that went unseen, it is not waited for.
+    pub fn unexplained(&self, wait: Wait) -> Duration {
+        let at_work = self.strays().map(|strays| strays.period.overlap(wait));
+        (self.unexcused(wait)).min(wait.length.saturating_sub(at_work.unwrap_or_default()))
+    }
+
+    pub fn strays(&self) -> Option<&StrayAcks> {
+        self.report.peer(self.receiver).stray_acks.as_deref()
+    }
+
     pub fn is_overdue(&self, wait: Wait, pace: Duration) -> bool {
-        self.unexcused(wait) >= self.patience.max(pace.saturating_mul(PACES))
+        let pace = self.strays().map_or(pace, |strays| strays.pace.max(pace));
+        self.unexplained(wait) >= self.patience.max(pace.saturating_mul(PACES))
     }
 
     /// A wait that ended, but was far too long to be the lane's way of working.
@@ -82,14 +94,14 @@ impl<'a> Case<'a> {
     pub fn recovered(&self, waits: &Waits) -> Option<Wait> {
         let long = self.patience.saturating_mul(RECOVERED);
         self.outlier(waits)
-            .filter(|&wait| self.unexcused(wait) >= long)
+            .filter(|&wait| self.unexplained(wait) >= long)
     }
 
     /// The longest that the lane ordinarily waits for an acknowledgement.
     pub fn ack_pace(&self) -> Duration {
         let waits = &self.facts.ack_waits;
         match (self.outlier(waits), waits.longest()) {
-            (None, Some(longest)) => self.unexcused(longest).max(waits.runner_up()),
+            (None, Some(longest)) => self.unexplained(longest).max(waits.runner_up()),
             _ => waits.runner_up(),
         }
     }

@@ -44,7 +44,7 @@ pub(super) fn closed(report: &Report, closure: &Closure) -> Option<Diagnosis> {
     let deed = deed(report.protocol, scope, lane);
     let message = match manner {
         Manner::Error(error) => format!("The {by} {deed}: \"{error}\"."),
-        Manner::Cancelled => format!("The {by} {deed}, so nothing more will come on it."),
+        Manner::Cancelled => format!("The {by} {deed}."),
         Manner::Dropped | Manner::Reset if held == 0 => return None,
         Manner::Dropped => format!(
             "The {by} closed its socket without a word, with {} unacknowledged.",
@@ -59,10 +59,9 @@ pub(super) fn closed(report: &Report, closure: &Closure) -> Option<Diagnosis> {
     let mut evidence = Vec::from([format!("It did so{}.", at_packet(at))]);
     if let Some(case) = chief.filter(|_| held > 0) {
         evidence.push(format!(
-            "The {} held {} on {}, which may be sent again.",
+            "The {} held {}, which may be sent again.",
             case.receiver,
-            deliveries(case.held()),
-            case.lane.title()
+            deliveries(case.held())
         ));
     }
     let peer = by.peer();
@@ -78,7 +77,12 @@ pub(super) fn closed(report: &Report, closure: &Closure) -> Option<Diagnosis> {
     let is_clear = |kind: Kind, who| {
         kind != Kind::PartialCapture && !(kind.is_violation() && who == Some(peer))
     };
-    if matches!(manner, Manner::Error(_)) && report.findings.iter().all(|f| is_clear(f.kind, f.by))
+    let was_sent_to = ended
+        .iter()
+        .any(|case| case.receiver == by && case.lane.totals.deliveries > 0);
+    if was_sent_to
+        && matches!(manner, Manner::Error(_))
+        && report.findings.iter().all(|f| is_clear(f.kind, f.by))
     {
         evidence.push(format!(
             "The {peer} had kept within every limit on the wire."

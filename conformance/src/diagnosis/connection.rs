@@ -37,12 +37,12 @@ fn violation(report: &Report, finding: &Finding, times: u64) -> Option<Diagnosis
     };
     let place = lane.map_or_else(String::new, |lane| format!(" on {}", lane.title()));
     let mut evidence = vec![format!(
-        "First{}, {}.",
+        "The first time{}: {}.",
         at_packet(finding.at),
         finding.message
     )];
-    if times > 1 {
-        evidence.push(format!("It happened {times} times."));
+    if times > finding.count {
+        evidence.push(format!("It happened {times} times, on more than one lane."));
     }
     if let Some(refused @ 1..) = lane.map(|lane| lane.activity.refused) {
         evidence.push(format!(

@@ -143,6 +143,8 @@ pub(super) fn flooded(case: &Case<'_>) -> Option<Diagnosis> {
         .count()
         .filter(|_| case.facts.by_credit && !has_no_limit);
     let too_many = match grant {
+        // The grants seen may only top up a large window that was granted before the capture.
+        Some(_) if case.report.joined_late && case.strays().is_some() => return None,
         Some(grant) => grant
             .saturating_mul(GRANTS)
             .max(grant.saturating_add(PILE / 2)),
@@ -211,7 +213,11 @@ pub(super) fn ineffective_limit(case: &Case<'_>) -> Option<Diagnosis> {
     let note = note(case.report, |note| note.kind == Kind::IneffectiveLimit);
     let mut evidence = vec![];
     match note {
-        Some(note) => evidence.push(format!("First{}, {}.", at_packet(note.at), note.message)),
+        Some(note) => evidence.push(format!(
+            "The limit was set{}: {}.",
+            at_packet(note.at),
+            note.message
+        )),
         None if case.facts.missed_limit.is_none() => {}
         None => return None,
     }

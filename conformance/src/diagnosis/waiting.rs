@@ -9,7 +9,7 @@ use alloc::{
 use core::time::Duration;
 
 use super::{
-    case::{Case, PACES, RECOVERED, at_packet, deliveries},
+    case::{Case, PACES, RECOVERED, at_packet, deliveries, overlap},
     cause::{Cause, Diagnosis, Rank},
     connection::CAPTURE_AGAIN,
 };
@@ -31,10 +31,12 @@ pub(super) fn acknowledgements(case: &Case<'_>) -> Option<Diagnosis> {
         }
         leak(case, backlog).or_else(|| Some(stopped(case, backlog, case.overdue_ack()?)))
     });
-    at_the_end.or_else(|| {
-        case.recovered(&case.facts.ack_waits)
-            .map(|wait| paused(case, wait))
-    })
+    // A limit that failed to rise explains the pause better.
+    let recovered = case.recovered(&case.facts.ack_waits).filter(|&wait| {
+        let missed = case.facts.missed_limit.as_ref();
+        missed.is_none_or(|missed| overlap(&missed.withheld, wait) < wait.length / 2)
+    });
+    at_the_end.or_else(|| recovered.map(|wait| paused(case, wait)))
 }
 
 fn leak(case: &Case<'_>, backlog: &Backlog) -> Option<Diagnosis> {
@@ -66,7 +68,7 @@ fn leak(case: &Case<'_>, backlog: &Backlog) -> Option<Diagnosis> {
         " and more"
     };
     let mut evidence = vec![
-        format!("It skipped {} {ids}{more}.", case.id_noun()),
+        format!("By {}, they are {ids}{more}.", case.id_noun()),
         format!(
             "The oldest came{} and is {} old, and {} overtook it.",
             at_packet(first.at),
@@ -78,7 +80,7 @@ fn leak(case: &Case<'_>, backlog: &Backlog) -> Option<Diagnosis> {
     evidence.extend(consequence(case));
     Some(Diagnosis {
         message: format!(
-            "The {receiver} never acknowledged {} on {}, though it acknowledged later ones.",
+            "The {receiver} skipped {} on {}: it acknowledged later ones, and never these.",
             deliveries(skipped),
             case.lane.title()
         ),
@@ -94,7 +96,9 @@ fn stopped(case: &Case<'_>, backlog: &Backlog, wait: Wait) -> Diagnosis {
     let Case {
         sender, receiver, ..
     } = *case;
-    let (title, length) = (case.lane.title(), Elapsed(wait.length));
+    let last_stray = case.strays().map(|strays| strays.period.overlap(wait));
+    let silence = wait.length.saturating_sub(last_stray.unwrap_or_default());
+    let (title, length) = (case.lane.title(), Elapsed(silence));
     if backlog.awaiting_sender == backlog.count {
         return Diagnosis {
             message: format!(
@@ -119,21 +123,23 @@ fn stopped(case: &Case<'_>, backlog: &Backlog, wait: Wait) -> Diagnosis {
         Elapsed(case.since(oldest.at).length)
     )];
     evidence.push(case.ack_record().unwrap_or_else(|| {
+        if case.strays().is_some() {
+            return "Before that it was acknowledging deliveries that the capture does not hold.".into();
+        }
         "No acknowledgement was seen, so the wire cannot rule out a job that takes longer than this.".into()
     }));
     evidence.extend(consequence(case));
-    let heard = case
-        .report
-        .peer(receiver)
-        .last_heard
-        .map(|heard| wait.since.until(heard));
-    let is_alive = heard.is_some_and(|after| after >= wait.length / 2);
-    evidence.push(match is_alive {
-        true => {
-            format!("The {receiver} went on sending heartbeats or other frames, so it is alive.")
-        }
-        false => format!("The {receiver} sent nothing at all in the second half of that time."),
-    });
+    // What it sent after the lane had ended says nothing of the wait.
+    let heard = case.report.peer(receiver).last_heard;
+    match heard.map(|heard| wait.since.until(heard)) {
+        Some(after) if after > wait.length => {}
+        Some(after) if after >= wait.length / 2 => evidence.push(format!(
+            "The {receiver} went on sending heartbeats or other frames, so it is alive."
+        )),
+        _ => evidence.push(format!(
+            "The {receiver} sent nothing at all in the second half of that time."
+        )),
+    }
     let advice = match receiver {
         Side::Client => {
             "Take a thread dump of the client: its handler hangs, or never acknowledges. If a job really takes this long, capture for longer."
@@ -336,7 +342,7 @@ fn recovered_credit(case: &Case<'_>) -> Option<(Gate, Wait, bool)> {
     });
     let waits = &case.facts.credit_waits;
     let starved = waits.longest().filter(|&wait| {
-        case.unexcused(wait)
+        case.unexplained(wait)
             >= (case.patience.saturating_mul(RECOVERED))
                 .max(waits.runner_up().saturating_mul(PACES))
     });

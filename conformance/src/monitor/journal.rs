@@ -61,6 +61,8 @@ pub(super) struct Journal {
     pub shared: SharedWindows,
     /// The side that had closed its socket before the current frame was sent.
     pub gone: Option<Side>,
+    /// A meter has found the delivery that the current frame acknowledges.
+    pub ack_matched: bool,
     /// Where each finding is listed. `None` is a violation that found no room.
     folds: BTreeMap<Fold, Option<usize>>,
     shortfalls: BTreeMap<Shortfall, usize>,
@@ -94,6 +96,7 @@ impl Journal {
             path: Path::default(),
             shared: SharedWindows::default(),
             gone: None,
+            ack_matched: false,
             kept_lanes: 0,
             unlisted_lanes: 0,
             unlisted_violations: 0,
@@ -129,6 +132,14 @@ impl Journal {
     pub fn set_shared(&mut self, gate: Gate, number: u32, shut: bool) {
         let key = SharedKey { gate, number };
         (self.shared).set(key, shut, self.now, self.options.stall_after);
+    }
+
+    /// Call after each frame in which a receiver acknowledges, once the meters have been told,
+    /// whether or not its delivery is known.
+    pub fn end_ack(&mut self, by: Side) {
+        if !mem::take(&mut self.ack_matched) && !self.complete && self.gone.is_none() {
+            self.path.stray_ack(by, self.now);
+        }
     }
 
     /// The server has stopped reading from the connection, and says why.
@@ -211,6 +222,9 @@ impl Journal {
     }
 
     pub fn fall_short(&mut self, shortfall: Shortfall, message: impl fmt::Display) {
+        if shortfall == Shortfall::Gap {
+            self.path.note_gap();
+        }
         match self.shortfalls.get(&shortfall) {
             Some(&index) => self.repeat(index),
             None => {
@@ -307,6 +321,10 @@ impl Journal {
 
     pub fn report(&mut self, protocol: Protocol, sides_swapped: bool) -> Report {
         let publishes = |lane: &Lane| protocol == Protocol::Amqp091 && lane.sender == Side::Client;
+        // Some libraries put every channel in confirm mode, whether or not it publishes.
+        self.lanes.retain(|lane| {
+            !publishes(lane) || lane.totals.deliveries > 0 || !lane.blocked.is_empty()
+        });
         self.lanes.sort_by_key(|lane| (publishes(lane), lane.id));
         self.findings.sort_by_key(|f| (f.at.packet, f.at.time));
         let ended = self.now;

@@ -100,7 +100,7 @@ impl Meter {
         lane.totals.deliveries = lane.totals.deliveries.saturating_add(1);
         lane.last_delivery = Some(journal.now);
         journal.count_delivery(lane.sender);
-        self.overrun |= matches!(self.room, Room::Shut(gate) if gate.opens_by_ack());
+        self.overrun |= matches!(self.room, Room::Shut(_));
         let activity = &mut self.recorder.activity;
         if activity.drain_waits.open().is_some() {
             activity.drain_waits.restart(true, journal.now);

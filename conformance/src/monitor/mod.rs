@@ -52,7 +52,7 @@ pub use activity::{Activity, Backlog, MissedLimit, Narrowed, Rounds, Unacked};
 pub use finding::{Finding, Kind};
 pub use lane::{Blocked, Ending, Gate, Lane, LaneId, Limit, Spell, Totals};
 pub use options::{Options, Protocol, Side, Stamp, Start};
-pub use path::{Peer, Transport};
+pub use path::{Peer, StrayAcks, Transport};
 pub use report::{Closure, Manner, Report, Scope};
 pub use text::Elapsed;
 pub use timeline::{Level, Timeline};

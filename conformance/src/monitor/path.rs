@@ -6,11 +6,12 @@
 //! heard the other. A slow login makes one turn too long, and frames that cross make one too
 //! short, so the median turn is taken. The half is the greater of the two measures.
 
+use alloc::boxed::Box;
 use core::{mem, time::Duration};
 
 use super::{
     options::{PerSide, Side, Stamp},
-    waits::Waits,
+    waits::{Wait, Waits},
 };
 
 /// How many of each side's turns are timed. Later ones are the application's, not the handshake's.
@@ -42,6 +43,19 @@ pub struct Peer {
     pub last_heard: Option<Stamp>,
     /// The times that its TCP window was zero.
     pub zero_window: Waits,
+    /// Its acknowledgements of deliveries that went unseen.
+    pub stray_acks: Option<Box<StrayAcks>>,
+}
+
+/// Acknowledgements of deliveries that came before the capture, or before a gap in it. They belong
+/// to no known lane, but they show a receiver at work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StrayAcks {
+    /// From the first to the last.
+    pub period: Wait,
+    /// The longest time between two of them with no gap in the capture.
+    pub pace: Duration,
 }
 
 /// The first close or reset of the socket.
@@ -56,6 +70,9 @@ pub(super) struct Hangup {
 struct Half {
     last_heard: Option<Stamp>,
     zero_window: Waits,
+    stray_acks: Option<Box<StrayAcks>>,
+    /// No bytes have gone missing since the last of those.
+    strays_unbroken: bool,
     by_tcp: Option<Duration>,
     /// In microseconds, in rising order. The first `timed` count.
     turns: [u32; TURNS],
@@ -124,6 +141,28 @@ impl Path {
         }
     }
 
+    pub fn stray_ack(&mut self, side: Side, now: Stamp) {
+        let half = self.halves.of_mut(side);
+        let strays = half.stray_acks.get_or_insert_with(|| {
+            Box::new(StrayAcks {
+                period: Wait::between(now, now),
+                pace: Duration::ZERO,
+            })
+        });
+        let period = Wait::between(strays.period.since, now);
+        if mem::replace(&mut half.strays_unbroken, true) {
+            strays.pace = strays
+                .pace
+                .max(period.length.saturating_sub(strays.period.length));
+        }
+        strays.period = period;
+    }
+
+    pub fn note_gap(&mut self) {
+        self.halves.client.strays_unbroken = false;
+        self.halves.server.strays_unbroken = false;
+    }
+
     /// A side answered a delivery in `time`, which its half cannot exceed by more than jitter.
     pub fn bound(&mut self, side: Side, time: Duration) {
         let half = self.halves.of_mut(side);
@@ -143,6 +182,7 @@ impl Path {
         Peer {
             round_trip,
             last_heard: half.last_heard,
+            stray_acks: half.stray_acks.take(),
             zero_window: mem::take(&mut half.zero_window),
         }
     }

@@ -98,6 +98,7 @@ impl Recorder {
         let Some(entry) = self.held.remove(id, fate != Fate::Void) else {
             return;
         };
+        journal.ack_matched = true;
         let (now, activity) = (journal.now, &mut self.activity);
         let count = match fate {
             Fate::Accepted => &mut activity.accepted,

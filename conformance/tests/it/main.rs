@@ -1,6 +1,7 @@
 //! Tests through the public API.
 
 mod check;
+mod diagnosis;
 mod mapping;
 mod monitor;
 mod properties;

@@ -218,7 +218,10 @@ pub fn lane_facts(subject: Subject<'_>) -> Vec<(&'static str, String)> {
         facts.push(("unanswered", text));
     }
     for Blocked { total, longest, .. } in lane.blocked.iter().filter(|each| !each.total.is_zero()) {
-        facts.push(("full", format!("{} on {}", Elapsed(*total), longest.gate)));
+        facts.push((
+            "blocked",
+            format!("{} on {}", Elapsed(*total), longest.gate),
+        ));
         facts.push(("longest", spell(longest)));
     }
     facts.extend(ending(subject).map(|text| ("at the end", text)));

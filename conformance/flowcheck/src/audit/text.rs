@@ -3,8 +3,6 @@
 use std::io::{self, Write};
 
 use anstyle::Style;
-use flow_conformance::diagnosis::Diagnosis;
-use flow_conformance::monitor::Finding;
 
 use super::causes::Causes;
 use super::collect::Audit;
@@ -49,14 +47,6 @@ pub fn write(audit: &Audit, out: &mut Output) -> io::Result<()> {
         }
     }
     rest.map_or(Ok(()), |rest| writeln!(out, "\n{rest}"))
-}
-
-pub fn write_cause(out: &mut impl Write, connection: usize, found: &Diagnosis) -> io::Result<()> {
-    write_point(out, &Point::cause(connection, found))
-}
-
-pub fn write_finding(out: &mut impl Write, connection: usize, finding: &Finding) -> io::Result<()> {
-    write_point(out, &Point::finding(connection, finding))
 }
 
 fn write_point(out: &mut impl Write, point: &Point) -> io::Result<()> {
