@@ -3,61 +3,84 @@
 use anyhow::{Context, Result, bail};
 use mqtt5_flow::wire::Packet;
 use mqtt5_flow::{Connack, Delivery, PacketId, Publish, ReceiveMaximum};
+use rumqttc::Outgoing;
 use rumqttc::v5::mqttbytes::{QoS, v5};
 use rumqttc::v5::{AsyncClient, EventLoop, MqttOptions};
+use tokio::task::JoinHandle;
 
-use crate::{Event, Events};
+use crate::event::{Event, Events};
 
-/// Subscribes at QoS 1, in a session that outlives the connection.
-pub async fn open(
-    broker: &str,
-    topic: String,
-    limit: Option<ReceiveMaximum>,
-    events: Events,
-) -> Result<AsyncClient> {
-    let (host, port) = broker.rsplit_once(':').context("expected HOST:PORT")?;
-    let limit = ReceiveMaximum::in_force(limit).to_wire();
-    let mut options = MqttOptions::new(format!("bridge {topic}"), host, port.parse()?);
-    options
-        .set_clean_start(false)
-        .set_session_expiry_interval(Some(u32::MAX))
-        .set_receive_maximum(Some(limit))
-        .set_max_packet_size(Some(16 << 20))
-        .set_manual_acks(true);
-    // There is room to queue every acknowledgement that the relay can owe, so none ever waits.
-    let (client, connection) = AsyncClient::new(options, 2 * usize::from(limit) + 1);
-    client.subscribe(topic, QoS::AtLeastOnce).await?;
-    tokio::spawn(async move {
-        if let Err(error) = listen(connection, &events).await {
-            events.send(Err(error.context("MQTT"))).await.ok();
-        }
-    });
-    Ok(client)
+pub struct Source {
+    client: AsyncClient,
+    /// Ends with the connection, and says whether that was at our request.
+    listener: JoinHandle<bool>,
 }
 
-pub async fn acknowledge(client: &AsyncClient, id: PacketId) -> Result<()> {
-    let publish = v5::Publish {
-        qos: QoS::AtLeastOnce,
-        pkid: id.to_wire(),
-        ..Default::default()
-    };
-    Ok(client.ack(&publish).await?)
+impl Source {
+    /// Subscribes at QoS 1, in a session that outlives the connection.
+    pub async fn open(
+        broker: &str,
+        topic: &str,
+        limit: Option<ReceiveMaximum>,
+        leg: usize,
+        events: Events,
+    ) -> Result<Self> {
+        let address = broker.strip_prefix("mqtt://").unwrap_or(broker);
+        let (host, port) = address.rsplit_once(':').context("expected HOST:PORT")?;
+        let mut options = MqttOptions::new(format!("bridge {topic}"), host, port.parse()?);
+        options
+            .set_clean_start(false)
+            .set_session_expiry_interval(Some(u32::MAX))
+            .set_receive_maximum(limit.map(ReceiveMaximum::to_wire))
+            .set_max_packet_size(Some(16 << 20))
+            .set_manual_acks(true);
+        // There is room to queue an acknowledgement for every identifier, so none ever waits.
+        let (client, connection) = AsyncClient::new(options, 1 << 16);
+        client.subscribe(topic, QoS::AtLeastOnce).await?;
+        let listener = tokio::spawn(async move {
+            let Err(error) = listen(connection, leg, &events).await else {
+                return true;
+            };
+            events.send(Err(error.context("MQTT"))).await.ok();
+            false
+        });
+        Ok(Self { client, listener })
+    }
+
+    pub async fn acknowledge(&self, id: PacketId) -> Result<()> {
+        let publish = v5::Publish {
+            qos: QoS::AtLeastOnce,
+            pkid: id.to_wire(),
+            ..Default::default()
+        };
+        Ok(self.client.ack(&publish).await?)
+    }
+
+    /// Waits for the broker to hang up. Closing a socket with messages unread would reset it, and
+    /// the broker could lose the last acknowledgements.
+    pub async fn close(self) -> Result<()> {
+        self.client.disconnect().await?;
+        let is_clean = self.listener.await?;
+        is_clean
+            .then_some(())
+            .context("MQTT: the last acknowledgements may be lost")
+    }
 }
 
 /// The relay takes plain values, so only the fields that move the window are copied over.
-async fn listen(mut connection: EventLoop, events: &Events) -> Result<()> {
+async fn listen(mut connection: EventLoop, leg: usize, events: &Events) -> Result<()> {
     loop {
-        let rumqttc::v5::Event::Incoming(packet) = connection.poll().await? else {
-            continue;
+        let packet = match connection.poll().await? {
+            rumqttc::v5::Event::Incoming(packet) => packet,
+            rumqttc::v5::Event::Outgoing(Outgoing::Disconnect) => break,
+            rumqttc::v5::Event::Outgoing(_) => continue,
         };
-        let event = match packet {
-            v5::Packet::ConnAck(_) => {
-                Event::Upstream(Packet::Connack(Connack::default()), Vec::new())
-            }
+        let (packet, payload) = match packet {
+            v5::Packet::ConnAck(_) => (Packet::Connack(Connack::default()), Vec::new()),
             v5::Packet::Publish(publish) => {
                 let delivery = PacketId::from_wire(publish.pkid)
                     .map_or(Delivery::AtMostOnce, Delivery::AtLeastOnce);
-                Event::Upstream(
+                (
                     Packet::Publish(Publish::new(delivery, "", &[])),
                     publish.payload.into(),
                 )
@@ -71,6 +94,11 @@ async fn listen(mut connection: EventLoop, events: &Events) -> Result<()> {
             },
             _ => continue,
         };
-        events.send(Ok(event)).await.ok();
+        events
+            .send(Ok(Event::Upstream((leg, packet), payload)))
+            .await
+            .ok();
     }
+    while connection.poll().await.is_ok() {}
+    Ok(())
 }

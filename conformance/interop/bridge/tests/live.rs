@@ -9,6 +9,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use flow_conformance::monitor::{Monitor, Options, Report, Side, Stamp};
+use lapin::options::QueueDeclareOptions;
+use lapin::types::{AMQPValue, FieldTable};
 use live::{Process, Rabbit, mqtt, require};
 
 const WINDOW: u32 = 500;
@@ -95,29 +97,40 @@ impl Route {
         }
     }
 
-    fn start(&self) -> Bridge {
-        let url = require(&format!("RABBITMQ_4_2_5_{}", self.protocol));
-        let (source, destination) = (Tap::new(&require("MOSQUITTO_2_0_20_MQTT5")), Tap::new(&url));
-        let prefix = if self.protocol == "AMQP10" {
-            "/queues/"
-        } else {
-            ""
-        };
+    fn url(&self) -> String {
+        require(&format!("RABBITMQ_4_2_5_{}", self.protocol))
+    }
+
+    fn address(&self, queue: &str) -> String {
+        match self.protocol {
+            "AMQP10" => format!("/queues/{queue}"),
+            _ => queue.to_owned(),
+        }
+    }
+
+    /// Runs the bridge, and waits until it has subscribed to each topic.
+    fn run(&self, broker: &str, url: &str, options: &[&str]) -> Process {
         let mut command = Command::new(env!("CARGO_BIN_EXE_bridge"));
-        command.args([
-            &source.address,
-            &self.name,
-            &url.replace(live::address(&url), &destination.address),
-        ]);
-        command.args([
-            format!("{prefix}{}", self.name),
-            format!("--window={WINDOW}"),
-        ]);
+        command.args([broker, &self.name, url, &self.address(&self.name)]);
+        command.arg(format!("--window={WINDOW}")).args(options);
         let mut process = Process(command.stdout(Stdio::piped()).spawn().unwrap());
-        let said = BufReader::new(process.0.stdout.as_mut().unwrap())
-            .lines()
-            .next();
-        assert_eq!(said.unwrap().unwrap(), "subscribed");
+        let mut said = BufReader::new(process.0.stdout.as_mut().unwrap()).lines();
+        for _ in 0..=options.iter().filter(|option| **option == "--also").count() {
+            assert_eq!(said.next().unwrap().unwrap(), "subscribed");
+        }
+        process
+    }
+
+    /// The same, with no taps.
+    fn run_directly(&self, options: &[&str]) -> Process {
+        self.run(&require("MOSQUITTO_2_0_20_MQTT5"), &self.url(), options)
+    }
+
+    fn start(&self) -> Bridge {
+        let url = self.url();
+        let (source, destination) = (Tap::new(&require("MOSQUITTO_2_0_20_MQTT5")), Tap::new(&url));
+        let url = url.replace(live::address(&url), &destination.address);
+        let process = self.run(&source.address, &url, &[]);
         Bridge {
             _process: process,
             source,
@@ -126,19 +139,11 @@ impl Route {
     }
 
     fn publish(&self, numbers: std::ops::Range<u32>) {
-        let mut client = mqtt::Client::connect(&require("MOSQUITTO_2_0_20_MQTT5"), &self.name);
-        client.publish(&self.name, numbers.map(|number| number.to_string()));
+        publish(&self.name, "", numbers);
     }
 
     fn await_queued(&self, count: u32) {
-        let start = Instant::now();
-        while self.rabbit.count(&self.name) < Some(count) {
-            assert!(
-                start.elapsed() < Duration::from_secs(120),
-                "the bridge has stalled"
-            );
-            thread::sleep(Duration::from_millis(20));
-        }
+        await_that(|| self.rabbit.count(&self.name) >= Some(count));
     }
 
     /// Takes messages until each number below `count` has come, and gives how many were repeats.
@@ -150,6 +155,36 @@ impl Route {
             missing.is_empty()
         });
         taken - count
+    }
+}
+
+fn publish(topic: &str, prefix: &str, numbers: std::ops::Range<u32>) {
+    let mut client = mqtt::Client::connect(&require("MOSQUITTO_2_0_20_MQTT5"), topic);
+    client.publish(topic, numbers.map(|number| format!("{prefix}{number}")));
+}
+
+/// Presses Ctrl-C, and waits for a clean exit.
+fn interrupt(mut bridge: Process) {
+    let kill = format!("kill -INT {}", bridge.0.id());
+    assert!(
+        Command::new("sh")
+            .args(["-c", &kill])
+            .status()
+            .unwrap()
+            .success()
+    );
+    await_that(|| bridge.0.try_wait().unwrap().is_some());
+    assert!(bridge.0.wait().unwrap().success());
+}
+
+fn await_that(mut is_so: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !is_so() {
+        assert!(
+            start.elapsed() < Duration::from_secs(600),
+            "the bridge has stalled"
+        );
+        thread::sleep(Duration::from_millis(20));
     }
 }
 
@@ -207,6 +242,82 @@ fn loses_nothing_when_killed(protocol: &'static str) {
     );
     let _bridge = route.start();
     assert!(route.collect(20_000) <= 2 * WINDOW);
+}
+
+fn repeats_nothing_after_a_clean_stop(protocol: &'static str) {
+    let route = Route::new("stop", protocol);
+    let second = format!("{}-second", route.name);
+    let start = || route.run_directly(&["--also", &second, "--skip", "noise"]);
+    interrupt(start());
+    for (topic, first) in [(&route.name, 0), (&second, 50_000)] {
+        publish(topic, "", first..first + 1000);
+        publish(topic, "noise", 0..1000);
+        publish(topic, "", first + 1000..first + 50_000);
+    }
+    for queued in [5000, 40_000, 100_000] {
+        assert!(
+            route.rabbit.count(&route.name) < Some(100_000),
+            "it was not stopped midway"
+        );
+        let bridge = start();
+        route.await_queued(queued);
+        interrupt(bridge);
+    }
+    assert_eq!(route.rabbit.count(&route.name), Some(100_000));
+    assert_eq!(route.collect(100_000), 0);
+}
+
+fn dead_letters_what_a_full_queue_refuses(protocol: &'static str) {
+    let (route, dead) = (Route::new("full", protocol), Route::new("dead", protocol));
+    let limit = async {
+        let url = require("RABBITMQ_4_2_5_AMQP091");
+        let connection = lapin::Connection::connect(&url, Default::default()).await?;
+        let (channel, name) = (connection.create_channel().await?, route.name.as_str());
+        let mut arguments = FieldTable::default();
+        arguments.insert("x-max-length".into(), AMQPValue::LongInt(10));
+        arguments.insert(
+            "x-overflow".into(),
+            AMQPValue::LongString("reject-publish".into()),
+        );
+        channel
+            .queue_delete(name.into(), Default::default())
+            .await?;
+        channel
+            .queue_declare(name.into(), QueueDeclareOptions::durable(), arguments)
+            .await
+    };
+    tokio::runtime::Runtime::new()
+        .unwrap()
+        .block_on(limit)
+        .unwrap();
+
+    // With nowhere to put a refused message, it gives up and leaves the message with the broker.
+    let mut bridge = route.run_directly(&[]);
+    route.publish(0..10);
+    route.await_queued(10);
+    interrupt(bridge);
+    bridge = route.run_directly(&[]);
+    route.publish(10..30);
+    await_that(|| bridge.0.try_wait().unwrap().is_some());
+    assert!(!bridge.0.wait().unwrap().success());
+
+    let bridge = route.run_directly(&["--dead-letter", &dead.address(&dead.name)]);
+    dead.await_queued(20);
+    interrupt(bridge);
+    let counts = [&route, &dead].map(|route| route.rabbit.count(&route.name));
+    assert_eq!(counts, [Some(10), Some(20)]);
+}
+
+#[test]
+fn to_amqp091_across_clean_stops() {
+    dead_letters_what_a_full_queue_refuses("AMQP091");
+    repeats_nothing_after_a_clean_stop("AMQP091");
+}
+
+#[test]
+fn to_amqp10_across_clean_stops() {
+    dead_letters_what_a_full_queue_refuses("AMQP10");
+    repeats_nothing_after_a_clean_stop("AMQP10");
 }
 
 #[test]
