@@ -18,6 +18,7 @@ use super::width::Window;
 /// |---|---|
 /// | One end | That end's |
 /// | An array or `Vec` of ends, each with its own connection | `(index, frame)` |
+/// | [`ReceivingLinks`](super::amqp10::ReceivingLinks), [`SendingLinks`](super::amqp10::SendingLinks) or [`Consumers`](super::amqp091::Consumers), on one connection | That connection's |
 /// | A pair of groups, which may differ in protocol | [`Either`](super::Either) group's |
 ///
 /// Legs are numbered from 0, left to right. The trait is not for implementing: write a

@@ -31,7 +31,7 @@ macro_rules! list {
             type Row<T: Plain> = List<$row>;
 
             fn row<T: Plain>(&self, value: T) -> Self::Row<T> {
-                List($make(self.len(), value))
+                $make(self.len(), value)
             }
 
             fn size(&self) -> usize {
@@ -130,6 +130,6 @@ macro_rules! list {
     };
 }
 
-list!([const N: usize] [E; N], [T; N], |_, value: T| core::array::from_fn(|_| value.clone()));
+list!([const N: usize] [E; N], [T; N], |_, value| List::filled(value));
 #[cfg(feature = "alloc")]
-list!([] alloc::vec::Vec<E>, alloc::vec::Vec<T>, |len, value| alloc::vec![value; len]);
+list!([] alloc::vec::Vec<E>, alloc::vec::Vec<T>, |len, value| List(alloc::vec![value; len]));

@@ -8,16 +8,17 @@ pub mod amqp091;
 pub mod amqp10;
 mod destinations;
 mod group;
-mod inbox;
 mod list;
 pub mod local;
 pub mod mqtt5;
+mod numbering;
 pub(crate) mod outbox;
 mod pair;
 mod row;
 mod sources;
 mod traits;
 mod width;
+mod withholding;
 
 pub use destinations::{Destinations, Quorum};
 pub use group::{Group, Receivers, Senders};

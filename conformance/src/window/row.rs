@@ -32,6 +32,12 @@ pub trait Row<T>: Plain {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct List<L>(pub L);
 
+impl<T: Clone, const N: usize> List<[T; N]> {
+    pub fn filled(value: T) -> Self {
+        Self(core::array::from_fn(|_| value.clone()))
+    }
+}
+
 impl<T, L: AsRef<[T]> + AsMut<[T]> + Plain> Row<T> for List<L> {
     fn width(&self) -> usize {
         self.0.as_ref().len()

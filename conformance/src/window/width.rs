@@ -2,6 +2,8 @@
 
 use core::{fmt, num::NonZeroU32};
 
+use crate::storage::Storage;
+
 /// How far a sender may run ahead of its receiver, in no protocol's terms.
 ///
 /// Windows are ordered from the narrowest to the widest, so the smaller of two governs when they
@@ -51,4 +53,13 @@ impl fmt::Display for Window {
             Self::Unlimited => f.write_str("unlimited"),
         }
     }
+}
+
+/// `window`, narrowed to an equal part of what the storage can track.
+pub(super) fn fit<S: Storage>(window: Window, parts: usize) -> Window {
+    let room = S::CAPACITY
+        .checked_div(parts)
+        .filter(|_| S::CAPACITY < usize::MAX);
+    let room = room.and_then(|room| u32::try_from(room).ok());
+    window.min(room.map_or(Window::Unlimited, Window::room_for))
 }

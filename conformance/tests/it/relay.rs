@@ -1,5 +1,6 @@
 //! The relay's stated policies, frame by frame. `properties` has its promises for all nine pairs.
 
+mod connections;
 mod legs;
 mod operations;
 

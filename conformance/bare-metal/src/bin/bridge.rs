@@ -68,9 +68,11 @@ fn relay<U: Receiver + 'static, D: Sender + 'static>() {
 }
 
 fn fan() {
-    type In = Sources<([mqtt5::Receiver<Slots>; 2], amqp10::Receiver<Slots>)>;
-    type Out = Destinations<(amqp091::Sender<Slots>, [local::Sender<Slots>; 2]), Slots>;
+    type Shared = (amqp10::ReceivingLinks<Slots, 2>, amqp091::Consumers<Slots, 2>);
+    type In = Sources<([mqtt5::Receiver<Slots>; 2], Shared)>;
+    type Out = Destinations<(amqp10::SendingLinks<Slots, 2>, [local::Sender<Slots>; 2]), Slots>;
 
+    keep(amqp091::Consumers::<Slots, 2>::new(any()));
     keep((In::new(any()), Out::new(any(), any())));
     relay::<In, Out>();
     let relay = any::<&mut Relay<In, Out, Slots>>;

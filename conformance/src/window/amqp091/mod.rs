@@ -1,11 +1,15 @@
-//! One AMQP 0-9-1 consumer, alone on an open channel. Its frames are the channel's methods.
+//! AMQP 0-9-1 consumers, each on a channel of its own.
 //!
-//! Report a `basic.deliver` once its content has arrived too. Sizes are not counted.
+//! [`Receiver`] and [`Sender`] are the ends of one consumer on an open channel, and their frames are
+//! that channel's methods. Report a `basic.deliver` once its content has arrived too. Sizes are not
+//! counted. [`Consumers`] is a client's end of several, and takes the connection's frames.
 
+mod consumer;
+mod consumers;
+mod lone;
 mod receiver;
 mod sender;
 
+pub use consumers::Consumers;
 pub use receiver::Receiver;
 pub use sender::Sender;
-
-const CONSUMER: amqp091_qos::ConsumerId = amqp091_qos::ConsumerId::FIRST;

@@ -1,30 +1,24 @@
-//! The client's end.
+//! The client's end of one consumer.
 
-use amqp091_qos::wire::Method;
-use amqp091_qos::{
-    self as qos, Ack, AckMode, Consume, DeliveryTag, Dialect, Effect, LimitScope, Misuse, Prefetch,
-    Qos, QueueKind, Reject, Violation,
-};
+use core::num::NonZeroU32;
 
-use super::CONSUMER;
-use crate::window::inbox::{Inbox, means_under};
-use crate::window::{
-    self, Delivery, DeliveryId, Endpoint, Event, Means, NotDue, Outcome, SettleError, Window,
+use amqp091_qos::{Dialect, Method, Violation};
+
+use super::consumer::{Client, Consumer, client};
+use super::lone::{self, CHANNEL, NO_CONTENT};
+use crate::storage::Storage;
+use crate::window::traits::{
+    self, Delivery, DeliveryId, Endpoint, Event, LegState, Means, NotDue, Outcome, SettleError,
 };
-use crate::{Storage, mapping};
+use crate::window::width::Window;
 
 /// A client with one consumer. It does not consume until its window is open, and always sends
 /// `basic.qos` first, on a new channel too.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Receiver<S: Storage> {
-    machine: qos::Receiver<S::Amqp091>,
+    client: Client<S::Amqp091, 1>,
     dialect: Dialect,
-    inbox: Inbox<DeliveryTag, S>,
-    wanted: Window,
-    ceiling: Option<Window>,
-    /// How it consumes, once `basic.consume` has gone out.
-    mode: Option<AckMode>,
-    awaits_reply: bool,
+    consumer: Consumer,
 }
 
 impl<S: Storage> Receiver<S> {
@@ -32,111 +26,19 @@ impl<S: Storage> Receiver<S> {
     #[must_use]
     pub const fn new(dialect: Dialect) -> Self {
         Self {
-            machine: qos::Receiver::new(dialect),
+            client: client(dialect),
             dialect,
-            inbox: Inbox::NEW,
-            wanted: Window::Stopped,
-            ceiling: None,
-            mode: None,
-            awaits_reply: false,
+            consumer: Consumer::new(CHANNEL, dialect),
         }
     }
 
-    fn is_fixed(&self) -> bool {
-        self.dialect.fixed_at_consume && self.dialect.without_global == LimitScope::Consumer
-    }
-
-    /// Whether a `basic.qos` would still change the consumer's limit.
-    fn qos_reaches(&self) -> bool {
-        self.mode
-            .is_none_or(|mode| mode == AckMode::Manual && !self.is_fixed())
-    }
-
-    fn in_force(&self) -> Window {
-        self.machine
-            .prefetch(CONSUMER)
-            .map_or(Window::Unlimited, Window::from)
-    }
-
-    fn request_due(&self) -> Option<Method<'static>> {
-        if self.awaits_reply || !self.qos_reaches() {
-            return None;
+    /// The caller has opened the channel, and a `const` constructor cannot tell the machine so.
+    fn open(&mut self) {
+        if self.consumer.state == LegState::Opening && self.client.channel(CHANNEL).is_none() {
+            let _ = self
+                .client
+                .sent_frame(lone::frame(Method::ChannelOpen), |_| {});
         }
-        let ceiling = self
-            .ceiling
-            .filter(|_| self.is_fixed() && self.wanted != Window::Stopped);
-        let count = match mapping::to_prefetch(ceiling.unwrap_or(self.wanted)).value() {
-            Ok(count) => count,
-            // Withholding acknowledgements stops only a broker that has some limit.
-            Err(_) if self.mode.is_some() && self.in_force() == Window::Unlimited => {
-                Prefetch::limited(1)?
-            }
-            Err(_) => return None,
-        };
-        if self.machine.last_qos().map(|qos| qos.prefetch_count) == Some(count) {
-            self.mode
-                .is_none()
-                .then(|| Method::Consume(Consume::default()))
-        } else {
-            Some(Method::Qos(Qos::new(count)))
-        }
-    }
-
-    fn ack_due(&self) -> Option<Method<'static>> {
-        let (tag, outcome) = self.inbox.oldest_settled()?;
-        let is_narrowed_by_qos = self.qos_reaches() && self.wanted != Window::Stopped;
-        let reject = |requeue| {
-            Method::Reject(Reject {
-                delivery_tag: Some(tag),
-                requeue,
-            })
-        };
-        (is_narrowed_by_qos || self.inbox.may_acknowledge(self.in_force(), self.wanted)).then(
-            || match outcome {
-                Outcome::Accepted => Method::Ack(Ack::single(tag)),
-                Outcome::Rejected => reject(false),
-                Outcome::Released => reject(true),
-            },
-        )
-    }
-
-    fn apply_sent(&mut self, method: &Method<'_>) -> Result<(), Misuse> {
-        let released = |delivery: qos::Delivery, _| self.inbox.remove(delivery.tag);
-        match *method {
-            Method::Ack(ack) => self.machine.sent_ack(ack, released)?,
-            Method::Nack(nack) => self.machine.sent_nack(nack, released)?,
-            Method::Reject(reject) => self.machine.sent_reject(reject, released)?,
-            Method::Qos(qos) => {
-                let _ = self.machine.sent_qos(qos)?;
-                self.awaits_reply = true;
-            }
-            Method::Consume(consume) => {
-                let _ =
-                    self.machine
-                        .sent_consume(CONSUMER, consume.ack_mode(), QueueKind::Unknown)?;
-                self.mode = Some(consume.ack_mode());
-                self.awaits_reply = !consume.no_wait;
-            }
-            Method::Cancel(_) => self.machine.sent_cancel(CONSUMER)?,
-            Method::ChannelClose(_) => self.machine.sent_close(released),
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn on_deliver(&mut self, tag: DeliveryTag) -> Result<Option<Event<Violation>>, Violation> {
-        let before = self.machine.outstanding();
-        let overrun = match self.machine.on_deliver(CONSUMER, tag) {
-            Err(violation) if violation.effect() == Effect::Ignored => return Err(violation),
-            result => result.err(),
-        };
-        let delivery = match self.mode {
-            _ if self.machine.outstanding() > before => self.inbox.add(tag),
-            Some(AckMode::NoAck) => Delivery::Unwindowed,
-            // It crossed our channel.close, so the broker has requeued it.
-            _ => return Ok(None),
-        };
-        Ok(Some(Event::new(delivery, overrun)))
     }
 }
 
@@ -145,76 +47,82 @@ impl<S: Storage> Endpoint for Receiver<S> {
     type Violation = Violation;
 
     fn frame_due(&self) -> Option<Method<'static>> {
-        self.request_due().or_else(|| self.ack_due())
+        self.consumer.request_due(&self.client).or_else(|| {
+            // Closing the channel is the caller's, as opening it was.
+            let answer = self.consumer.answer_due(&self.client);
+            answer.filter(|method| *method != Method::ChannelCloseOk)
+        })
     }
 
     fn sent(&mut self, method: &Method<'_>) -> Result<Option<Delivery>, NotDue> {
-        self.apply_sent(method).map(|()| None).map_err(|_| NotDue)
-    }
-
-    fn disconnected(&mut self) {
-        self.machine = qos::Receiver::new(self.dialect);
-        self.inbox.clear();
-        self.mode = None;
-        self.awaits_reply = false;
-    }
-}
-
-impl<S: Storage> window::Receiver for Receiver<S> {
-    const GRANTS_CREDIT: bool = false;
-
-    fn set_window(&mut self, window: Window) -> Means {
-        if window == Window::OnDemand {
-            return Means::NotPossible;
-        }
-        let window = Inbox::<DeliveryTag, S>::fit(window);
-        self.wanted = mapping::to_prefetch(window)
-            .value()
-            .map_or(Window::Stopped, Window::from);
-        match self.mode {
-            None => Means::Handshake,
-            _ if !self.qos_reaches() => means_under(self.in_force(), self.wanted),
-            _ if self.wanted == Window::Stopped => Means::WithheldAcks,
-            _ => Means::Qos,
-        }
-    }
-
-    fn on_frame(&mut self, method: &Method<'_>) -> Result<Option<Event<Violation>>, Violation> {
-        match method {
-            Method::Deliver(deliver) => return self.on_deliver(deliver.delivery_tag),
-            Method::QosOk => {
-                self.machine.on_qos_ok();
-                self.awaits_reply = false;
-            }
-            Method::ConsumeOk { .. } => self.awaits_reply = false,
-            Method::CancelOk { .. } => self.machine.on_cancel_ok(CONSUMER),
-            Method::Cancel(_) => self.machine.on_cancel(CONSUMER),
-            Method::ChannelClose(_) => self
-                .machine
-                .on_close(|delivery, _| self.inbox.remove(delivery.tag)),
-            _ => {}
+        use Method::{Ack, Cancel, CancelOk, ChannelClose, Consume, Nack, Qos, Reject};
+        let is_open = !matches!(self.consumer.state, LegState::Refused | LegState::Closed);
+        let is_ours = matches!(
+            method,
+            Ack(_) | Nack(_) | Reject(_) | Qos(_) | Consume(_) | Cancel(_)
+        );
+        if is_ours || (is_open && matches!(method, ChannelClose(_) | CancelOk { .. })) {
+            self.open();
+            self.consumer
+                .sent(&mut self.client, &lone::frame(*method))?;
         }
         Ok(None)
     }
 
-    fn set_ceiling(&mut self, ceiling: core::num::NonZeroU32) -> bool {
-        self.ceiling = Some(Inbox::<DeliveryTag, S>::fit(Window::Bounded(ceiling)));
+    fn disconnected(&mut self) {
+        self.client = client(self.dialect);
+        self.consumer.disconnected(self.dialect);
+    }
+
+    fn leg_state(&self, _: usize) -> LegState {
+        self.consumer.state
+    }
+}
+
+impl<S: Storage> traits::Receiver for Receiver<S> {
+    const GRANTS_CREDIT: bool = false;
+
+    fn set_window(&mut self, window: Window) -> Means {
+        self.consumer.set_window::<S, 1>(&self.client, window)
+    }
+
+    fn on_frame(&mut self, method: &Method<'_>) -> Result<Option<Event<Violation>>, Violation> {
+        use Method::{Cancel, CancelOk, ChannelClose, ConsumeOk, Deliver, QosOk};
+        // The rest are about publishing, or about the channel.
+        if !matches!(
+            method,
+            Deliver(_) | QosOk | ConsumeOk { .. } | CancelOk { .. } | Cancel(_) | ChannelClose(_)
+        ) {
+            return Ok(None);
+        }
+        self.open();
+        let event = self
+            .consumer
+            .on_frame(&mut self.client, &lone::frame(*method));
+        if !matches!(method, Deliver(_)) {
+            return event;
+        }
+        event.and(self.consumer.on_frame(&mut self.client, &NO_CONTENT))
+    }
+
+    fn settle(&mut self, id: DeliveryId, outcome: Outcome) -> Result<(), SettleError> {
+        self.consumer.settle(&mut self.client, id, outcome)
+    }
+
+    fn set_ceiling(&mut self, ceiling: NonZeroU32) -> bool {
+        self.consumer.set_ceiling::<S>(ceiling);
         true
     }
 
     fn withheld(&self) -> usize {
-        self.inbox.withheld()
+        self.consumer.withheld(&self.client)
     }
 
     fn release_withheld(&mut self) {
-        self.inbox.release_withheld();
+        self.consumer.release_withheld(&self.client);
     }
 
     fn owes_acknowledgement(&self) -> bool {
         self.withheld() > 0 && self.frame_due().is_some()
-    }
-
-    fn settle(&mut self, id: DeliveryId, outcome: Outcome) -> Result<(), SettleError> {
-        self.inbox.settle(id, outcome).map(drop)
     }
 }

@@ -1,40 +1,26 @@
-//! The broker's end.
+//! The broker's end of one consumer.
 
-use amqp091_qos::wire::Method;
 use amqp091_qos::{
-    self as qos, AckMode, Allowance, BodySize, Deliver, Dialect, Flow, QueueKind, ShortStr,
-    Violation,
+    self as qos, AckMode, Allowance, BodySize, Consumer, ConsumerId, Deliver, Dialect, Ended,
+    Event, Fixed, Frame, Method, Part, Server, ShortStr, Standing, Violation,
 };
 
-use super::CONSUMER;
-use crate::Storage;
-use crate::window::{self, Delivery, DeliveryId, Endpoint, NotDue, Outcome, Window};
+use super::lone::{self, CHANNEL, NO_CONTENT};
+use crate::storage::Storage;
+use crate::window::traits::{self, Delivery, DeliveryId, Endpoint, LegState, NotDue, Outcome};
+use crate::window::width::Window;
 
-/// The replies that a request can leave due.
-const REPLIES: [Method<'static>; 9] = [
-    Method::QosOk,
-    Method::ConsumeOk {
-        consumer_tag: ShortStr::EMPTY,
-    },
-    Method::CancelOk {
-        consumer_tag: ShortStr::EMPTY,
-    },
-    Method::RecoverOk,
-    Method::FlowOk(Flow { active: false }),
-    Method::FlowOk(Flow { active: true }),
-    Method::TxSelectOk,
-    Method::TxCommitOk,
-    Method::TxRollbackOk,
-];
+const CONSUMER: Consumer = Consumer {
+    channel: CHANNEL,
+    id: ConsumerId::FIRST,
+};
 
 /// A broker that feeds one consumer from a classic queue.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Sender<S: Storage> {
-    machine: qos::Sender<S::Amqp091>,
+    server: Server<S::Amqp091, Fixed<1>>,
     dialect: Dialect,
-    mode: AckMode,
-    /// How many of each of [`REPLIES`] are due. Deliveries wait behind them.
-    owed: [u8; REPLIES.len()],
+    state: LegState,
 }
 
 impl<S: Storage> Sender<S> {
@@ -42,68 +28,56 @@ impl<S: Storage> Sender<S> {
     #[must_use]
     pub const fn new(dialect: Dialect) -> Self {
         Self {
-            machine: qos::Sender::new(dialect),
+            server: Server::new(dialect),
             dialect,
-            mode: AckMode::Manual,
-            owed: [0; REPLIES.len()],
+            state: LegState::Opening,
         }
     }
 
-    fn owed(&mut self, reply: &Method<'_>) -> Option<&mut u8> {
-        let is_reply = |known: &Method<'_>| match known {
-            Method::FlowOk(_) => known == reply,
-            _ => known.id() == reply.id(),
+    /// The caller has opened the channel, and a `const` constructor cannot tell the machine so.
+    fn open(&mut self) {
+        if self.state == LegState::Opening && self.server.channel(CHANNEL).is_none() {
+            let _ = self
+                .server
+                .on_frame(lone::frame(Method::ChannelOpen), |_| {});
+            let _ = self
+                .server
+                .sent_frame(lone::frame(Method::ChannelOpenOk), |_| {});
+        }
+    }
+
+    fn standing(&self) -> Option<Standing> {
+        self.server.channel(CHANNEL)?.standing(CONSUMER.id)
+    }
+
+    fn follow(&mut self, event: Event) {
+        self.state = match event {
+            Event::Consume { .. } => LegState::Open,
+            Event::Closed {
+                part: Part::Consumer(_),
+                ..
+            } => LegState::Cancelled,
+            Event::Closed { .. } => LegState::Closed,
+            _ => self.state,
         };
-        REPLIES
-            .iter()
-            .zip(&mut self.owed)
-            .find_map(|(known, owed)| is_reply(known).then_some(owed))
     }
+}
 
-    /// Applies a method, and gives the reply that it asks for.
-    fn apply(
-        &mut self,
-        method: &Method<'_>,
-        released: impl FnMut(qos::Delivery, qos::Outcome),
-    ) -> Result<Option<Method<'static>>, Violation> {
-        let machine = &mut self.machine;
-        let consumer_tag = ShortStr::EMPTY;
-        match *method {
-            Method::Ack(ack) => machine.on_ack(ack, released).map(|()| None),
-            Method::Nack(nack) => machine.on_nack(nack, released).map(|()| None),
-            Method::Reject(reject) => machine.on_reject(reject, released).map(|()| None),
-            Method::Qos(qos) => machine.on_qos(qos).map(|_| Some(Method::QosOk)),
-            Method::Consume(consume) => {
-                let _ = machine.on_consume(CONSUMER, consume.ack_mode(), QueueKind::Classic)?;
-                self.mode = consume.ack_mode();
-                Ok((!consume.no_wait).then_some(Method::ConsumeOk { consumer_tag }))
-            }
-            Method::Cancel(cancel) => {
-                machine.on_cancel(CONSUMER);
-                Ok((!cancel.no_wait).then_some(Method::CancelOk { consumer_tag }))
-            }
-            Method::Recover(recover) => machine
-                .on_recover(recover, released)
-                .map(|()| Some(Method::RecoverOk)),
-            Method::RecoverAsync(recover) => machine.on_recover(recover, released).map(|()| None),
-            Method::Flow(flow) => machine.on_flow(flow).map(|()| Some(Method::FlowOk(flow))),
-            Method::TxSelect => {
-                machine.on_tx_select();
-                Ok(Some(Method::TxSelectOk))
-            }
-            Method::TxCommit => machine
-                .on_tx_commit(released)
-                .map(|()| Some(Method::TxCommitOk)),
-            Method::TxRollback => machine
-                .on_tx_rollback()
-                .map(|()| Some(Method::TxRollbackOk)),
-            Method::ChannelClose(_) => {
-                machine.on_close(released);
-                Ok(None)
-            }
-            _ => Ok(None),
-        }
-    }
+/// A reply that this end sends, with no consumer tag. Those about the channel itself, or about
+/// publishing, are the caller's.
+fn reply(method: &Method<'_>) -> Option<Method<'static>> {
+    let consumer_tag = ShortStr::EMPTY;
+    Some(match *method {
+        Method::QosOk => Method::QosOk,
+        Method::ConsumeOk { .. } => Method::ConsumeOk { consumer_tag },
+        Method::CancelOk { .. } => Method::CancelOk { consumer_tag },
+        Method::RecoverOk => Method::RecoverOk,
+        Method::FlowOk(flow) => Method::FlowOk(flow),
+        Method::TxSelectOk => Method::TxSelectOk,
+        Method::TxCommitOk => Method::TxCommitOk,
+        Method::TxRollbackOk => Method::TxRollbackOk,
+        _ => return None,
+    })
 }
 
 impl<S: Storage> Endpoint for Sender<S> {
@@ -111,58 +85,63 @@ impl<S: Storage> Endpoint for Sender<S> {
     type Violation = Violation;
 
     fn frame_due(&self) -> Option<Method<'static>> {
-        REPLIES
-            .iter()
-            .zip(&self.owed)
-            .find_map(|(reply, owed)| (*owed > 0).then_some(*reply))
+        match self.server.frame_due()? {
+            Frame::Method { method, .. } => reply(&method),
+            _ => None,
+        }
     }
 
     fn sent(&mut self, method: &Method<'_>) -> Result<Option<Delivery>, NotDue> {
-        match method {
-            Method::Deliver(Deliver { delivery_tag, .. }) => {
-                self.machine
-                    .sent_deliver(CONSUMER, *delivery_tag, BodySize(0))
-                    .map_err(|_| NotDue)?;
-                return Ok(Some(match self.mode {
-                    AckMode::Manual => Delivery::Unsettled(DeliveryId(delivery_tag.to_wire())),
-                    AckMode::NoAck => Delivery::Unwindowed,
-                }));
-            }
-            Method::Cancel(_) => self.machine.sent_cancel(CONSUMER),
-            reply => {
-                if let Some(owed) = self.owed(reply) {
-                    *owed = owed.checked_sub(1).ok_or(NotDue)?;
-                }
-            }
+        if !matches!(method, Method::Deliver(_) | Method::Cancel(_)) && reply(method).is_none() {
+            return Ok(None);
         }
-        Ok(None)
+        self.open();
+        let event = self
+            .server
+            .sent_frame(lone::frame(*method), |_| {})
+            .map_err(|_| NotDue)?;
+        self.follow(event);
+        let Event::Began(message) = event else {
+            return Ok(None);
+        };
+        self.server
+            .sent_frame(NO_CONTENT, |_| {})
+            .map_err(|_| NotDue)?;
+        let is_manual = self.standing().and_then(|standing| standing.mode) != Some(AckMode::NoAck);
+        let id = message
+            .tag
+            .filter(|_| is_manual)
+            .map(|tag| DeliveryId(tag.to_wire()));
+        Ok(Some(id.map_or(Delivery::Unwindowed, Delivery::Unsettled)))
     }
 
     fn disconnected(&mut self) {
         *self = Self::new(self.dialect);
     }
+
+    fn leg_state(&self, _: usize) -> LegState {
+        self.state
+    }
 }
 
-impl<S: Storage> window::Sender for Sender<S> {
+impl<S: Storage> traits::Sender for Sender<S> {
     fn allowance(&self) -> Window {
-        match self.machine.allowance(CONSUMER) {
-            Allowance::Limited(count) => Window::room_for(count.into()),
-            Allowance::Unlimited => Window::Unlimited,
+        match self.standing().map(|standing| standing.allowance) {
+            None => Window::Stopped,
+            Some(Allowance::Limited(count)) => Window::room_for(count.into()),
+            Some(Allowance::Unlimited) => Window::Unlimited,
         }
     }
 
     fn delivery_due(&self, earlier: Option<DeliveryId>) -> Option<Method<'static>> {
-        let is_open =
-            self.owed == [0; REPLIES.len()] && self.machine.can_send(CONSUMER, BodySize(0)).is_ok();
-        is_open.then(|| {
-            Method::Deliver(Deliver {
-                consumer_tag: ShortStr::EMPTY,
-                delivery_tag: self.machine.next_tag(),
-                redelivered: earlier.is_some(),
-                exchange: ShortStr::EMPTY,
-                routing_key: ShortStr::EMPTY,
-            })
-        })
+        self.server.can_send(CONSUMER, BodySize(0)).ok()?;
+        Some(Method::Deliver(Deliver {
+            consumer_tag: ShortStr::EMPTY,
+            delivery_tag: self.server.channel(CHANNEL)?.next_tag(),
+            redelivered: earlier.is_some(),
+            exchange: ShortStr::EMPTY,
+            routing_key: ShortStr::EMPTY,
+        }))
     }
 
     fn on_frame(
@@ -170,17 +149,38 @@ impl<S: Storage> window::Sender for Sender<S> {
         method: &Method<'_>,
         mut settled: impl FnMut(DeliveryId, Outcome),
     ) -> Result<(), Violation> {
-        let reply = self.apply(method, |delivery, outcome| {
-            let outcome = match outcome {
-                qos::Outcome::Acked => Outcome::Accepted,
-                qos::Outcome::Discarded => Outcome::Rejected,
-                qos::Outcome::Requeued => Outcome::Released,
-            };
-            settled(DeliveryId(delivery.tag.to_wire()), outcome);
-        })?;
-        if let Some(owed) = reply.and_then(|reply| self.owed(&reply)) {
-            *owed = owed.saturating_add(1);
-        }
-        Ok(())
+        self.on_frame_with(method, |id, outcome| {
+            settled(id, outcome.unwrap_or(Outcome::Released))
+        })
+    }
+
+    fn on_frame_with(
+        &mut self,
+        method: &Method<'_>,
+        mut ended: impl FnMut(DeliveryId, Option<Outcome>),
+    ) -> Result<(), Violation> {
+        use Method::{
+            Ack, Cancel, ChannelClose, Consume, Flow, Nack, Qos, Recover, RecoverAsync, Reject,
+        };
+        use Method::{TxCommit, TxRollback, TxSelect};
+        let is_close = match method {
+            ChannelClose(_) => true,
+            Ack(_) | Nack(_) | Reject(_) | Recover(_) | RecoverAsync(_) => false,
+            Qos(_) | Consume(_) | Cancel(_) | Flow(_) | TxSelect | TxCommit | TxRollback => false,
+            _ => return Ok(()),
+        };
+        self.open();
+        let verdict = self.server.on_frame(lone::frame(*method), |end| {
+            if let Ended::Delivery { tag, outcome, .. } = end {
+                let outcome = match outcome {
+                    qos::Outcome::Acked => Some(Outcome::Accepted),
+                    qos::Outcome::Discarded => Some(Outcome::Rejected),
+                    qos::Outcome::Requeued => (!is_close).then_some(Outcome::Released),
+                };
+                ended(DeliveryId(tag.to_wire()), outcome);
+            }
+        });
+        self.follow(verdict.event);
+        verdict.strict().map(drop)
     }
 }

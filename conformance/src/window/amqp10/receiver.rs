@@ -1,36 +1,25 @@
-//! The end that grants credit.
+//! The end that grants credit, on one link.
 
-use amqp10_flow::wire::Performative;
-use amqp10_flow::{
-    self as amqp, Attach, Disposition, LinkCredit, Policy, Role, Serial, Threshold, Transfer,
-    Violation, ViolationKind,
-};
+use amqp10_flow::{self as amqp, Performative, Violation};
 
-use super::{End, HANDLE};
-use crate::window::inbox::Inbox;
-use crate::window::{
-    self, Delivery, DeliveryId, Endpoint, Event, Means, NotDue, Outcome, SettleError, Window,
+use super::receiving::ReceivingLinks;
+use super::session::{lone_frame, lone_performative};
+use crate::storage::Storage;
+use crate::window::group::{Group, Receivers};
+use crate::window::traits::{
+    self, Delivery, DeliveryId, Endpoint, Event, LegState, Means, NotDue, Outcome, SettleError,
 };
-use crate::{Storage, mapping};
+use crate::window::width::Window;
 
 /// Keeps credit plus unsettled deliveries at the window, granting again as soon as there is room.
 ///
-/// Under [`Window::OnDemand`], each [`drain`](window::Receiver::drain) asks for one message.
+/// Under [`Window::OnDemand`], each [`drain`](traits::Receiver::drain) asks for one message.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Receiver<S: Storage> {
-    end: End<amqp::Receiver, S::Amqp10>,
-    inbox: Inbox<Serial, S>,
+    links: ReceivingLinks<S, 1>,
+    /// One message was asked for before the link was attached.
+    has_demand: bool,
     window: Window,
-    /// The delivery whose last frame is still to come.
-    partial: Option<Partial>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Partial {
-    /// With the overrun that one of its frames was, if any.
-    Wanted(Option<Violation>),
-    /// One of its frames was answered with an error.
-    Refused,
 }
 
 impl<S: Storage> Receiver<S> {
@@ -38,89 +27,14 @@ impl<S: Storage> Receiver<S> {
     #[must_use]
     pub const fn new() -> Self {
         Self {
-            end: Self::end(),
-            inbox: Inbox::NEW,
+            links: ReceivingLinks::new(),
+            has_demand: false,
             window: Window::Stopped,
-            partial: None,
         }
     }
 
-    const fn end() -> End<amqp::Receiver, S::Amqp10> {
-        let mut link = amqp::Receiver::new(Policy::OnSettlement, LinkCredit::STOP);
-        link.set_threshold(Threshold::percent(100));
-        End::new(Serial::new(0), link)
-    }
-
-    fn link(&self) -> &amqp::Receiver {
-        self.end.machine.link()
-    }
-
-    fn apply_window(&mut self) {
-        let policy = if self.window == Window::OnDemand {
-            Policy::OnDemand
-        } else {
-            Policy::OnSettlement
-        };
-        let credit = mapping::to_link_credit(self.window)
-            .value()
-            .unwrap_or(LinkCredit::STOP);
-        self.end.machine.link_mut().set_policy(policy, credit);
-    }
-
-    fn disposition_due(&self) -> Option<Performative<'static>> {
-        let (id, outcome) = self.inbox.oldest_settled()?;
-        let outcome = match outcome {
-            Outcome::Accepted => amqp::Outcome::Accepted,
-            Outcome::Rejected => amqp::Outcome::Rejected,
-            Outcome::Released => amqp::Outcome::Released,
-        };
-        Some(Performative::Disposition(Disposition::settle(
-            Role::Receiver,
-            id,
-            outcome,
-        )))
-    }
-
-    fn on_transfer(
-        &mut self,
-        transfer: &Transfer<'_>,
-    ) -> Result<Option<Event<Violation>>, Violation> {
-        let before = self.end.machine.outstanding();
-        let (part, violation) = match self.end.machine.on_transfer(transfer) {
-            Ok(Some(part)) => (part, None),
-            Ok(None) => return Ok(None),
-            Err(violation) => (violation.part().ok_or(violation)?, Some(violation)),
-        };
-        let is_untracked =
-            part.is_first() && !part.is_settled() && self.end.machine.outstanding() == before;
-        let error = violation.filter(|violation| {
-            use ViolationKind::{CreditOverrun, WindowOverrun};
-            is_untracked
-                || !matches!(
-                    violation.kind(),
-                    CreditOverrun { .. } | WindowOverrun { .. }
-                )
-        });
-        let partial = match self.partial.filter(|_| !part.is_first()) {
-            _ if error.is_some() => Partial::Refused,
-            Some(Partial::Wanted(overrun)) => Partial::Wanted(overrun.or(violation)),
-            Some(Partial::Refused) => Partial::Refused,
-            None => Partial::Wanted(violation),
-        };
-        self.partial = (!part.is_last()).then_some(partial);
-        match partial {
-            Partial::Wanted(overrun) if part.is_aborted() => overrun.map_or(Ok(None), Err),
-            Partial::Wanted(overrun) if part.is_last() => {
-                let id = part.delivery().id();
-                let delivery = if part.is_settled() {
-                    Delivery::Presettled
-                } else {
-                    self.inbox.add(id)
-                };
-                Ok(Some(Event::new(delivery, overrun)))
-            }
-            _ => error.map_or(Ok(None), Err),
-        }
+    fn link(&self) -> Option<amqp::LinkId> {
+        self.links.session.legs.link(0)
     }
 }
 
@@ -135,40 +49,41 @@ impl<S: Storage> Endpoint for Receiver<S> {
     type Violation = Violation;
 
     fn frame_due(&self) -> Option<Performative<'static>> {
-        // A pre-settled delivery frees its credit at its first frame, before the caller has heard
-        // of it and could narrow the window. So no grant goes out in mid-delivery.
-        let handshake = self.end.handshake_due(Attach::receiver("", HANDLE));
-        handshake
-            .or_else(|| self.disposition_due())
-            .or_else(|| self.end.flow_due(self.partial.is_some()))
+        lone_performative(self.links.due_on(0)?)
     }
 
     fn sent(&mut self, frame: &Performative<'_>) -> Result<Option<Delivery>, NotDue> {
-        let released = |delivery: amqp::Delivery| self.inbox.remove(delivery.id());
-        self.end
-            .sent(frame, released)
-            .map(|()| None)
-            .map_err(|_| NotDue)
+        if matches!(frame, Performative::Transfer(_)) {
+            return Ok(None);
+        }
+        self.links.sent_on(&lone_frame(*frame))?;
+        if let (Performative::Attach(_), Some(link)) = (frame, self.link()) {
+            // No other link can be harmed by a refusal, so the round trip is saved.
+            let _ = self.links.session.machine.grant_early(link);
+            if core::mem::take(&mut self.has_demand) {
+                self.links.drain(0);
+            }
+        }
+        Ok(None)
     }
 
     fn disconnected(&mut self) {
-        self.end = Self::end();
-        self.inbox.clear();
-        self.partial = None;
-        self.apply_window();
+        self.links.disconnect(0);
+        self.has_demand = false;
+    }
+
+    fn leg_state(&self, _: usize) -> LegState {
+        self.links.state_of(0)
     }
 }
 
-impl<S: Storage> window::Receiver for Receiver<S> {
+impl<S: Storage> traits::Receiver for Receiver<S> {
     const GRANTS_CREDIT: bool = true;
 
     fn set_window(&mut self, window: Window) -> Means {
-        let window = Inbox::<Serial, S>::fit(window);
-        if window != self.window {
-            self.window = window;
-            self.apply_window();
-        }
-        Means::Flow
+        self.window = window;
+        self.has_demand &= window == Window::OnDemand;
+        self.links.set_window_of(0, window)
     }
 
     /// A sender's disposition is ignored: the delivery keeps its place until it is settled here.
@@ -176,55 +91,39 @@ impl<S: Storage> window::Receiver for Receiver<S> {
         &mut self,
         frame: &Performative<'_>,
     ) -> Result<Option<Event<Violation>>, Violation> {
-        if let Performative::Transfer(transfer) = frame {
-            return self.on_transfer(transfer);
+        Ok(self
+            .links
+            .receive(&lone_frame(*frame))?
+            .map(|(_, event)| event))
+    }
+
+    fn settle(&mut self, id: DeliveryId, outcome: Outcome) -> Result<(), SettleError> {
+        self.links.settle_on(0, id, outcome)
+    }
+
+    fn drain(&mut self) -> bool {
+        self.has_demand = self.link().is_none() && self.window == Window::OnDemand;
+        self.links.drain(0).unwrap_or(self.has_demand)
+    }
+
+    fn is_draining(&self) -> bool {
+        let ledger = self
+            .link()
+            .and_then(|link| self.links.session.machine.receiver(link));
+        ledger.is_some_and(amqp::Receiver::is_draining)
+    }
+
+    fn abandon_drain(&mut self) {
+        if let Some(link) = self.link().filter(|_| self.is_draining()) {
+            let _ = self.links.session.machine.abandon_drain(link);
         }
-        let (count, was_draining) = (self.link().delivery_count(), self.link().is_draining());
-        self.end
-            .on_frame(frame, |delivery| self.inbox.remove(delivery.id()))?;
-        let gave_up_credit =
-            matches!(frame, Performative::Flow(_)) && self.link().delivery_count() != count;
-        Ok((was_draining && gave_up_credit && !self.link().is_draining()).then_some(Event::Dry))
     }
 
     fn withheld(&self) -> usize {
-        self.inbox.withheld()
-    }
-
-    fn release_withheld(&mut self) {
-        self.inbox.release_withheld();
+        self.links.withheld_on(0)
     }
 
     fn owes_acknowledgement(&self) -> bool {
         self.withheld() > 0 && self.frame_due().is_some()
-    }
-
-    fn settle(&mut self, id: DeliveryId, outcome: Outcome) -> Result<(), SettleError> {
-        self.inbox.settle(id, outcome).map(drop)
-    }
-
-    fn drain(&mut self) -> bool {
-        let has_storage = !self.end.machine.unsettled().is_full();
-        let link = self.end.machine.link_mut();
-        if self.window == Window::OnDemand {
-            if has_storage {
-                link.set_window(LinkCredit::from_wire(1));
-            }
-            return has_storage;
-        }
-        let has_credit =
-            link.delivery_count().is_some() && link.window().to_wire() > link.outstanding();
-        if has_credit {
-            link.drain();
-        }
-        has_credit
-    }
-
-    fn is_draining(&self) -> bool {
-        self.link().is_draining()
-    }
-
-    fn abandon_drain(&mut self) {
-        self.end.machine.link_mut().abandon_drain();
     }
 }

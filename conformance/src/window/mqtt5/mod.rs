@@ -3,10 +3,10 @@
 //! Subscribing is the caller's. So is the session: give CONNECT a Session Expiry Interval, or
 //! CONNACK Session Present, if unacknowledged messages are to come again after a reconnect.
 
-mod handshake;
+mod end;
 mod receiver;
 mod sender;
 
-pub use handshake::Role;
+pub use end::Role;
 pub use receiver::Receiver;
 pub use sender::Sender;

@@ -1,32 +1,38 @@
 //! The end that acknowledges.
 
-use mqtt5_flow::wire::Packet;
+use core::num::NonZeroU32;
+
 use mqtt5_flow::{
-    self as mqtt, Ack, AckKind, Arrival, Completion, PacketId, ReasonCode, ReceiveMaximum, Session,
-    Violation,
+    self as mqtt, Ack, AckKind, Fixed, Packet, ReasonCode, ReceiveMaximum, ReceiveStep, Ticket,
+    Verdict, Violation,
 };
 
-use super::handshake::{Handshake, Role};
+use super::end::{End, Role};
+use crate::mapping;
+use crate::storage::Storage;
 use crate::table::Table;
-use crate::window::inbox::{Inbox, means_under};
-use crate::window::{
-    self, Delivery, DeliveryId, Endpoint, Event, Means, NotDue, Outcome, SettleError, Window,
+use crate::window::traits::{
+    self, Delivery, DeliveryId, Endpoint, Event, LegState, Means, NotDue, Outcome, SettleError,
 };
-use crate::{Storage, mapping};
+use crate::window::width::{Window, fit};
+use crate::window::withholding::{Withholding, means_under};
 
 /// Receives at any QoS. It keeps nothing from one connection to the next, so a QoS 2 message whose
 /// PUBREC was lost with its connection arrives again.
 ///
-/// A handshake cannot announce a stop, so it announces the last window that was open, or else 1.
+/// A handshake cannot announce a stop, so it announces the ceiling, or else the last window that
+/// was open, or else 1.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Receiver<S: Storage> {
-    machine: mqtt::Receiver<S::Mqtt5>,
-    handshake: Handshake,
-    inbox: Inbox<PacketId, S>,
-    /// Answers to the PUBREL packets that an earlier connection left.
-    pubcomps: Table<Ack<'static>, S>,
-    last_open: ReceiveMaximum,
+    machine: End<Fixed<0>, S::Mqtt5>,
+    /// The tickets that the caller has yet to use, by id. Packet identifiers are used again in any
+    /// order, so an id that never repeats cannot be worked out from one.
+    tickets: Table<Ticket, S>,
+    next_id: u64,
+    withheld: usize,
+    withholding: Withholding,
     ceiling: Option<ReceiveMaximum>,
+    last_open: ReceiveMaximum,
     is_stopped: bool,
     /// What our CONNECT or CONNACK said, once it has gone out.
     announced: Option<ReceiveMaximum>,
@@ -37,12 +43,13 @@ impl<S: Storage> Receiver<S> {
     #[must_use]
     pub const fn new(role: Role) -> Self {
         Self {
-            machine: mqtt::Receiver::disconnected(),
-            handshake: Handshake::new(role),
-            inbox: Inbox::NEW,
-            pubcomps: Table::NEW,
-            last_open: ReceiveMaximum::MIN,
+            machine: End::new(role),
+            tickets: Table::NEW,
+            next_id: 0,
+            withheld: 0,
+            withholding: Withholding::NEW,
             ceiling: None,
+            last_open: ReceiveMaximum::MIN,
             is_stopped: true,
             announced: None,
         }
@@ -56,65 +63,69 @@ impl<S: Storage> Receiver<S> {
         }
     }
 
-    fn shake_hands(&mut self, packet: &Packet<'_>) {
-        if let Some(opened) = self.handshake.advance(packet) {
-            // `announce` has checked the limit, and a handshake finishes once.
-            let _ = self.machine.open(opened.our_limit, Session::New, |_| {});
-        }
+    /// The limit that was announced, or will be.
+    fn limit(&self) -> ReceiveMaximum {
+        self.announced.or(self.ceiling).unwrap_or(self.last_open)
     }
 
-    fn announce(&mut self, limit: Option<ReceiveMaximum>) -> Result<(), NotDue> {
+    fn announce(
+        &mut self,
+        packet: Packet<'_>,
+        limit: Option<ReceiveMaximum>,
+    ) -> Result<(), NotDue> {
         let limit = ReceiveMaximum::in_force(limit);
-        if self.handshake.packet_due(None).is_none() || usize::from(limit.to_wire()) > S::CAPACITY {
+        if self.machine.handshake_due(None).is_none() || !limit.fits::<S::Mqtt5>() {
             return Err(NotDue);
         }
         self.announced = Some(limit);
+        self.machine.shake_hands(packet);
         Ok(())
     }
 
-    fn ack_due(&self) -> Option<Ack<'static>> {
-        let announced = self.announced?.into();
-        // Only a message's first answer is withheld. That is enough to keep its quota taken.
-        let may_go = |ack: &Ack| {
-            ack.kind == AckKind::Pubcomp
-                || !self.inbox.holds(ack.packet_id)
-                || self.inbox.may_acknowledge(announced, self.wanted())
-        };
-        self.pubcomps
-            .front()
-            .or_else(|| self.machine.ack_due().filter(may_go))
+    /// Only a message's first answer is withheld. That is enough to keep its quota taken.
+    fn may_go(&self, ack: &Ack<'_>) -> bool {
+        self.withheld == 0
+            || ack.kind == AckKind::Pubcomp
+            || self
+                .withholding
+                .lets_go(self.withheld, self.limit().into(), self.wanted())
     }
 
     fn sent_ack(&mut self, ack: &Ack<'_>) -> Result<(), NotDue> {
-        self.machine.sent_ack(ack).map_err(|_| NotDue)?;
-        if ack.kind != AckKind::Pubcomp {
-            self.inbox.remove(ack.packet_id);
-        } else if self
-            .pubcomps
-            .front()
-            .is_some_and(|due| due.packet_id == ack.packet_id)
-        {
-            self.pubcomps.take(ack.packet_id.to_wire().into());
+        let step = self.machine.receiver().step(ack.packet_id);
+        let event = self
+            .machine
+            .sent_frame(&Packet::Ack(*ack))
+            .map_err(|_| NotDue)?;
+        // The answer to a repeated packet does nothing.
+        match step.filter(|_| event != mqtt::Event::Nothing) {
+            Some(ReceiveStep::AnswerDue) => {
+                self.withheld = self.withheld.saturating_sub(1);
+                self.withholding.sent_acknowledgement();
+            }
+            // The caller has answered a message without settling it, most likely the oldest.
+            Some(ReceiveStep::Held) => {
+                let found = self
+                    .tickets
+                    .entries()
+                    .find(|(_, held)| held.packet_id() == ack.packet_id);
+                found.map(|(id, _)| id).and_then(|id| self.tickets.take(id));
+            }
+            _ => {}
         }
         Ok(())
     }
 
-    fn on_publish(
-        &mut self,
-        delivery: mqtt::Delivery,
-    ) -> Result<Option<Event<Violation>>, Violation> {
-        let (arrival, overrun) = match self.machine.on_publish(delivery) {
-            Ok(arrival) => (arrival, None),
-            Err(violation) => (violation.arrival().ok_or(violation)?, Some(violation)),
-        };
-        match arrival {
-            Arrival::AtMostOnce => Ok(Some(Event::Arrived(Delivery::Unwindowed))),
-            Arrival::New(ticket) | Arrival::Redelivered(ticket) => Ok(Some(Event::new(
-                self.inbox.add(ticket.packet_id()),
-                overrun,
-            ))),
-            Arrival::Repeat | Arrival::Untracked => overrun.map_or(Ok(None), Err),
+    fn arrived(&mut self, ticket: Ticket) -> Delivery {
+        let id = self.next_id;
+        self.next_id = id.wrapping_add(1);
+        // The machine has the same capacity, so only a failed allocation leaves it unacknowledged.
+        if self.tickets.push(id, ticket).is_none() {
+            return Delivery::Unwindowed;
         }
+        self.withholding
+            .on_delivery(self.tickets.count().saturating_add(self.withheld));
+        Delivery::Unsettled(DeliveryId(id))
     }
 }
 
@@ -123,81 +134,70 @@ impl<S: Storage> Endpoint for Receiver<S> {
     type Violation = Violation;
 
     fn frame_due(&self) -> Option<Packet<'static>> {
-        self.handshake
-            .packet_due(self.ceiling.or(Some(self.last_open)))
-            .or_else(|| self.ack_due().map(Packet::Ack))
+        self.machine.handshake_due(Some(self.limit())).or_else(|| {
+            let due = self.machine.frame_due();
+            due.filter(|packet| matches!(packet, Packet::Ack(ack) if self.may_go(ack)))
+        })
     }
 
     fn sent(&mut self, packet: &Packet<'_>) -> Result<Option<Delivery>, NotDue> {
         match packet {
-            Packet::Connect(connect) => self.announce(connect.receive_maximum)?,
-            Packet::Connack(connack) => self.announce(connack.receive_maximum)?,
+            Packet::Connect(connect) => self.announce(*packet, connect.receive_maximum)?,
+            Packet::Connack(connack) => self.announce(*packet, connack.receive_maximum)?,
             Packet::Ack(ack) if ack.kind != AckKind::Pubrel => self.sent_ack(ack)?,
             _ => {}
         }
-        self.shake_hands(packet);
         Ok(None)
     }
 
     fn disconnected(&mut self) {
-        self.machine = mqtt::Receiver::disconnected();
-        self.handshake.restart();
-        self.inbox.clear();
-        self.pubcomps = Table::NEW;
-        self.announced = None;
+        self.machine.disconnect();
+        *self.machine.receiver_mut() = mqtt::Receiver::disconnected();
+        self.tickets.clear();
+        (self.withheld, self.withholding, self.announced) = (0, Withholding::NEW, None);
+    }
+
+    fn leg_state(&self, _: usize) -> LegState {
+        self.machine.state()
     }
 }
 
-impl<S: Storage> window::Receiver for Receiver<S> {
+impl<S: Storage> traits::Receiver for Receiver<S> {
     const GRANTS_CREDIT: bool = false;
 
     fn set_window(&mut self, window: Window) -> Means {
         if window == Window::OnDemand {
             return Means::NotPossible;
         }
-        let limit = mapping::to_receive_maximum(Inbox::<PacketId, S>::fit(window)).value();
+        let limit = mapping::to_receive_maximum(fit::<S>(window, 1)).value();
         self.is_stopped = limit.is_err();
         self.last_open = limit.unwrap_or(self.last_open);
-        means_under(
-            self.announced
-                .or(self.ceiling)
-                .unwrap_or(self.last_open)
-                .into(),
-            self.wanted(),
-        )
+        means_under(self.limit().into(), self.wanted())
     }
 
     fn on_frame(&mut self, packet: &Packet<'_>) -> Result<Option<Event<Violation>>, Violation> {
-        match packet {
-            Packet::Publish(publish) => return self.on_publish(publish.delivery),
-            Packet::Ack(ack) if ack.kind == AckKind::Pubrel => {
-                if let Completion::Immediate(pubcomp) = self.machine.on_pubrel(ack.packet_id)? {
-                    // No limit that we announced was above this queue's capacity, so a peer that
-                    // kept to them cannot fill it. Any other repeats its PUBREL on reconnecting.
-                    let _ = self.pubcomps.push(ack.packet_id.to_wire().into(), pubcomp);
-                }
+        let Verdict {
+            event, violation, ..
+        } = match packet {
+            Packet::Connect(_) | Packet::Connack(_) => {
+                let is_refused =
+                    matches!(self.machine.shake_hands(*packet), mqtt::Event::Refused(_));
+                return Ok(is_refused.then_some(Event::Ended(LegState::Refused)));
             }
-            _ => self.shake_hands(packet),
+            // These belong to the other direction.
+            Packet::Ack(ack) if ack.kind != AckKind::Pubrel => return Ok(None),
+            Packet::Other(_) => return Ok(None),
+            _ => self.machine.on_frame(packet, |_| {}),
+        };
+        let fault = violation.filter(|violation| !violation.is_harmless());
+        match event {
+            mqtt::Event::Completed(None) => Ok(Some(Event::Arrived(Delivery::Unwindowed))),
+            mqtt::Event::Completed(Some(ticket)) | mqtt::Event::Redelivered(ticket) => {
+                Ok(Some(Event::new(self.arrived(ticket), fault)))
+            }
+            mqtt::Event::Closed(_) => Ok(Some(Event::Ended(self.machine.state()))),
+            _ => fault.map_or(Ok(None), Err),
         }
-        Ok(None)
-    }
-
-    fn set_ceiling(&mut self, ceiling: core::num::NonZeroU32) -> bool {
-        let ceiling = Inbox::<PacketId, S>::fit(Window::Bounded(ceiling));
-        self.ceiling = mapping::to_receive_maximum(ceiling).value().ok();
-        true
-    }
-
-    fn withheld(&self) -> usize {
-        self.inbox.withheld()
-    }
-
-    fn release_withheld(&mut self) {
-        self.inbox.release_withheld();
-    }
-
-    fn owes_acknowledgement(&self) -> bool {
-        self.withheld() > 0 && self.frame_due().is_some()
     }
 
     fn settle(&mut self, id: DeliveryId, outcome: Outcome) -> Result<(), SettleError> {
@@ -206,12 +206,28 @@ impl<S: Storage> window::Receiver for Receiver<S> {
             Outcome::Rejected => ReasonCode::UNSPECIFIED_ERROR,
             Outcome::Released => return Err(SettleError::CannotRelease),
         };
-        let ticket = self
-            .machine
-            .ticket(self.inbox.settle(id, outcome)?)
-            .ok_or(SettleError::NotOpen)?;
-        self.machine
-            .acknowledge(ticket, code)
-            .map_err(|_| SettleError::NotOpen)
+        let ticket = self.tickets.take(id.0).ok_or(SettleError::NotOpen)?;
+        let settled = self.machine.receiver_mut().acknowledge(ticket, code);
+        settled.map_err(|_| SettleError::NotOpen)?;
+        self.withheld = self.withheld.saturating_add(1);
+        Ok(())
+    }
+
+    fn set_ceiling(&mut self, ceiling: NonZeroU32) -> bool {
+        let ceiling = fit::<S>(Window::Bounded(ceiling), 1);
+        self.ceiling = mapping::to_receive_maximum(ceiling).value().ok();
+        true
+    }
+
+    fn withheld(&self) -> usize {
+        self.withheld
+    }
+
+    fn release_withheld(&mut self) {
+        self.withholding.release(self.withheld);
+    }
+
+    fn owes_acknowledgement(&self) -> bool {
+        matches!(self.frame_due(), Some(Packet::Ack(_)))
     }
 }

@@ -1,13 +1,14 @@
 //! The end that publishes.
 
-use mqtt5_flow::wire::Packet;
 use mqtt5_flow::{
-    self as mqtt, AckKind, Blocked, PacketId, Progress, Publish, QoS, Resend, Violation,
+    self as mqtt, AckKind, Blocked, Ended, Event, Fixed, Packet, PacketId, Publish, QoS, Resend,
+    Violation,
 };
 
-use super::handshake::{Handshake, Role};
-use crate::Storage;
-use crate::window::{self, Delivery, DeliveryId, Endpoint, NotDue, Outcome, Window};
+use super::end::{End, Role};
+use crate::storage::Storage;
+use crate::window::traits::{self, Delivery, DeliveryId, Endpoint, LegState, NotDue, Outcome};
+use crate::window::width::Window;
 
 /// Publishes at QoS 1, unless the caller changes a packet's QoS before reporting it as sent.
 ///
@@ -15,8 +16,7 @@ use crate::window::{self, Delivery, DeliveryId, Endpoint, NotDue, Outcome, Windo
 /// gives up those that the caller passes over.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Sender<S: Storage> {
-    machine: mqtt::Sender<S::Mqtt5>,
-    handshake: Handshake,
+    machine: End<S::Mqtt5, Fixed<0>>,
 }
 
 impl<S: Storage> Sender<S> {
@@ -24,40 +24,26 @@ impl<S: Storage> Sender<S> {
     #[must_use]
     pub const fn new(role: Role) -> Self {
         Self {
-            machine: mqtt::Sender::disconnected(),
-            handshake: Handshake::new(role),
+            machine: End::new(role),
         }
     }
 
-    fn shake_hands(&mut self, packet: &Packet<'_>) {
-        if let Some(opened) = self.handshake.advance(packet) {
-            // This fails only on an open connection, and a handshake finishes once.
-            let _ = self.machine.open(opened.peer_limit, opened.session, |_| {});
-        }
+    /// The ledger, while the connection is open. Nothing is published before CONNACK.
+    fn open(&self) -> Option<&mqtt::Sender<S::Mqtt5>> {
+        (self.machine.state() == LegState::Open).then(|| self.machine.sender())
     }
 
-    fn resends(&self) -> impl Iterator<Item = mqtt::Delivery> {
-        self.machine
-            .resend_plan()
-            .filter_map(|resend| match resend {
-                Resend::Publish(delivery) => Some(delivery),
-                Resend::Pubrel(_) => None,
-            })
-    }
-
-    fn sent_publish(&mut self, delivery: mqtt::Delivery) -> Result<Delivery, NotDue> {
-        let Some(id) = delivery.packet_id() else {
-            return Ok(Delivery::Unwindowed);
-        };
-        while let Some(passed) = self
-            .machine
+    fn sent_publish(&mut self, packet: &Packet<'_>, id: PacketId) -> Result<Delivery, NotDue> {
+        self.open().ok_or(NotDue)?;
+        let sender = self.machine.sender_mut();
+        while let Some(passed) = sender
             .resend_due()
             .and_then(mqtt::Delivery::packet_id)
             .filter(|next| *next != id)
         {
-            self.machine.skip_resend(passed).map_err(|_| NotDue)?;
+            sender.skip_resend(passed).map_err(|_| NotDue)?;
         }
-        self.machine.sent_publish(delivery).map_err(|_| NotDue)?;
+        self.machine.sent_frame(packet).map_err(|_| NotDue)?;
         Ok(Delivery::Unsettled(delivery_id(id)))
     }
 }
@@ -71,45 +57,54 @@ impl<S: Storage> Endpoint for Sender<S> {
     type Violation = Violation;
 
     fn frame_due(&self) -> Option<Packet<'static>> {
-        self.handshake
-            .packet_due(None)
-            .or_else(|| self.machine.pubrel_due().map(Packet::Ack))
+        // A PUBLISH to resend needs its message, so it comes from `delivery_due`.
+        let pubrel = || self.open()?.pubrel_due().map(Packet::Ack);
+        self.machine.handshake_due(None).or_else(pubrel)
     }
 
     fn sent(&mut self, packet: &Packet<'_>) -> Result<Option<Delivery>, NotDue> {
         match packet {
-            Packet::Publish(publish) => return self.sent_publish(publish.delivery).map(Some),
-            Packet::Ack(ack) if ack.kind == AckKind::Pubrel => {
-                self.machine
-                    .sent_pubrel(ack.packet_id)
-                    .map_err(|_| NotDue)?;
+            Packet::Publish(publish) => {
+                let id = publish.delivery.packet_id();
+                let sent = id.map_or(Ok(Delivery::Unwindowed), |id| self.sent_publish(packet, id));
+                return sent.map(Some);
             }
-            _ => self.shake_hands(packet),
+            Packet::Ack(ack) if ack.kind == AckKind::Pubrel => {
+                self.machine.sent_frame(packet).map_err(|_| NotDue)?;
+            }
+            Packet::Connect(_) | Packet::Connack(_) => _ = self.machine.shake_hands(*packet),
+            _ => {}
         }
         Ok(None)
     }
 
     fn disconnected(&mut self) {
         self.machine.disconnect();
-        self.handshake.restart();
+    }
+
+    fn leg_state(&self, _: usize) -> LegState {
+        self.machine.state()
     }
 }
 
-impl<S: Storage> window::Sender for Sender<S> {
+impl<S: Storage> traits::Sender for Sender<S> {
     fn allowance(&self) -> Window {
-        Window::room_for(self.machine.allowance().into())
+        Window::room_for(self.open().map_or(0, mqtt::Sender::allowance).into())
     }
 
     fn delivery_due(&self, earlier: Option<DeliveryId>) -> Option<Packet<'static>> {
-        let resend = match self.machine.can_send(QoS::AtLeastOnce) {
+        let sender = self.open()?;
+        let resend = match sender.can_send(QoS::AtLeastOnce) {
             Ok(()) => None,
-            Err(Blocked::Resend) => self
-                .resends()
-                .find(|resend| resend.packet_id().map(delivery_id) == earlier),
+            Err(Blocked::Resend) => sender.resend_plan().find_map(|resend| match resend {
+                Resend::Publish(delivery) if delivery.packet_id().map(delivery_id) == earlier => {
+                    Some(delivery)
+                }
+                _ => None,
+            }),
             Err(_) => return None,
         };
-        let delivery =
-            resend.or_else(|| self.machine.next_id().map(mqtt::Delivery::AtLeastOnce))?;
+        let delivery = resend.or_else(|| sender.next_id().map(mqtt::Delivery::AtLeastOnce))?;
         Some(Packet::Publish(Publish {
             dup: resend.is_some(),
             ..Publish::new(delivery, "", &[])
@@ -121,17 +116,28 @@ impl<S: Storage> window::Sender for Sender<S> {
         packet: &Packet<'_>,
         mut settled: impl FnMut(DeliveryId, Outcome),
     ) -> Result<(), Violation> {
-        match packet {
-            Packet::Ack(ack) if ack.kind != AckKind::Pubrel => match self.machine.on_ack(ack)? {
-                // PUBREC has settled it already.
-                _ if ack.kind == AckKind::Pubcomp => {}
-                Progress::Received | Progress::Completed => {
-                    settled(delivery_id(ack.packet_id), Outcome::Accepted);
-                }
-                Progress::Refused(_) => settled(delivery_id(ack.packet_id), Outcome::Rejected),
-            },
-            _ => self.shake_hands(packet),
+        let is_pubcomp = match packet {
+            Packet::Ack(ack) if ack.kind != AckKind::Pubrel => ack.kind == AckKind::Pubcomp,
+            Packet::Disconnect(_) => false,
+            Packet::Connect(_) | Packet::Connack(_) => {
+                self.machine.shake_hands(*packet);
+                return Ok(());
+            }
+            // These belong to the other direction.
+            _ => return Ok(()),
+        };
+        let verdict = self.machine.on_frame(packet, |ended| match ended {
+            // PUBREC has settled it already.
+            _ if is_pubcomp => {}
+            Ended::Sent(id, mqtt::Outcome::Accepted) => settled(delivery_id(id), Outcome::Accepted),
+            Ended::Sent(id, mqtt::Outcome::Refused(_)) => {
+                settled(delivery_id(id), Outcome::Rejected)
+            }
+            _ => {}
+        });
+        if let Event::Receipt(id) = verdict.event {
+            settled(delivery_id(id), Outcome::Accepted);
         }
-        Ok(())
+        verdict.strict().map(drop)
     }
 }
