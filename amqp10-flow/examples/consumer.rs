@@ -5,17 +5,18 @@
 
 use std::error::Error;
 
-use amqp10_flow::wire::{self, Decoded, Frame, MaxSize, Performative};
+use amqp10_flow::wire::{self, Decoded, MaxSize};
 use amqp10_flow::{
-    Attach, Disposition, Endpoint, Fixed, Handle, LinkCredit, Outcome, Policy, Receiver, Role,
-    Serial, Session, SessionWindow,
+    Attach, Begin, Connection, Event, Fixed, Frame, Handle, LinkCredit, Outcome, Performative,
+    Policy, Serial, SessionWindow,
 };
 use bytes::{Buf, BytesMut};
 
 const FROM_BROKER: &[u8] = include_bytes!("rabbitmq.bin");
+/// The name under which the link in that recording was asked for.
+const LINK: &str = "in";
 const MAX_SIZE: MaxSize = MaxSize::new(4096);
 
-type Consumer = Endpoint<Receiver, Fixed<10>>;
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
 fn main() -> Result {
@@ -27,53 +28,33 @@ fn main() -> Result {
 
 /// Reads the stream in chunks, as from a socket, and gives the grants that were due.
 fn run(chunk_len: usize) -> Result<Vec<(Serial, LinkCredit)>> {
-    let mut consumer = Consumer::new(
-        Session::new(Serial::new(0), SessionWindow::frames(400)),
-        Receiver::new(Policy::OnSettlement, LinkCredit::from_wire(10)),
-    );
-    if let Some(begin) = consumer.begin_due() {
-        consumer.sent_begin(&begin)?;
-    }
-    consumer.sent_attach(&Attach::receiver("orders", Handle(0)))?;
+    let mut connection =
+        Connection::<Fixed<10>, (), Fixed<1>>::new(Policy::OnSettlement, LinkCredit::from_wire(10));
+    connection.sent_frame(&Frame::new(0, Begin::new(SessionWindow::frames(400))), drop)?;
+    connection.sent_frame(&Frame::new(0, Attach::receiver(LINK, Handle(0))), drop)?;
 
     let (mut input, mut grants) = (BytesMut::new(), Vec::new());
     for chunk in FROM_BROKER.chunks(chunk_len) {
         input.extend_from_slice(chunk);
         while let Decoded::Complete { value, used } = wire::decode(&input, MAX_SIZE)? {
-            if let Frame::Performative { performative, .. } = value {
-                handle(&mut consumer, &performative)?;
+            if let Event::Completed(ticket) = connection.on_frame(&value, drop).strict()? {
+                connection.settle(ticket, Outcome::Accepted)?;
             }
             input.advance(used);
-            // This consumer grants nothing until it knows where the count starts.
-            while let (Some(flow), Some(count)) =
-                (consumer.flow_due(), consumer.link().delivery_count())
-            {
-                consumer.sent_flow(&flow)?;
-                grants.extend(flow.link_credit.map(|credit| (count, credit)));
+            while let Some(frame) = connection.frame_due() {
+                connection.sent_frame(&frame, drop)?;
+                // A real consumer writes the frame here.
+                if let Frame::Performative {
+                    performative: Performative::Flow(flow),
+                    ..
+                } = frame
+                {
+                    grants.extend(flow.delivery_count.zip(flow.link_credit));
+                }
             }
         }
     }
     Ok(grants)
-}
-
-fn handle(consumer: &mut Consumer, performative: &Performative) -> Result {
-    match performative {
-        Performative::Begin(begin) => consumer.on_begin(begin)?,
-        Performative::Attach(attach) => consumer.on_attach(attach)?,
-        Performative::Flow(flow) => consumer.on_flow(flow)?,
-        Performative::Transfer(transfer) => {
-            let part = consumer.on_transfer(transfer)?;
-            if let Some(part) = part.filter(|part| part.is_last() && !part.is_settled()) {
-                let id = part.delivery().id();
-                let accept = Disposition::settle(Role::Receiver, id, Outcome::Accepted);
-                consumer.sent_disposition(&accept, drop)?;
-            }
-        }
-        Performative::Disposition(disposition) => consumer.on_disposition(disposition, drop)?,
-        Performative::Detach(detach) => consumer.on_detach(detach, drop)?,
-        Performative::End(_) => consumer.on_end(drop)?,
-    }
-    Ok(())
 }
 
 #[test]

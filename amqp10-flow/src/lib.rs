@@ -26,6 +26,9 @@ mod counter;
 mod endpoint;
 mod grant;
 mod link;
+#[cfg(all(any(doc, doctest), feature = "codec"))]
+#[doc = include_str!("../MANUAL.md")]
+pub mod manual {}
 mod misuse;
 mod observer;
 mod part;

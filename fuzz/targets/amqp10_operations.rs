@@ -5,6 +5,8 @@
 
 #[path = "../../amqp10-flow/tests/it/properties/agreement.rs"]
 mod agreement;
+#[path = "../../amqp10-flow/tests/it/properties/frames.rs"]
+mod frames;
 #[path = "../../amqp10-flow/tests/it/properties/hostile.rs"]
 mod hostile;
 #[path = "../../amqp10-flow/tests/it/properties/operations.rs"]

@@ -59,6 +59,13 @@ impl LinkState {
     }
 }
 
+/// Whether a delivery may use credit that has been set aside.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Claim {
+    None,
+    Reserved,
+}
+
 /// One end of a connection, client or broker, with any number of sessions and links.
 ///
 /// Four calls do all the flow control:

@@ -2,7 +2,7 @@
 
 use super::event::{Ended, Event, Fate, OnEnded, Value};
 use super::ids::Subject;
-use super::machine::{Connection, Ledger, LinkFlags, PEER, US, either};
+use super::machine::{Claim, Connection, Ledger, LinkFlags, PEER, US, either};
 use super::pairs::Address;
 use super::router::{Stage, handle_in, sender_of};
 use crate::blocked::refusal;
@@ -34,10 +34,15 @@ impl<S: Storage, V: Value, Links: Storage, Sessions: Storage> Connection<S, V, L
         frame: &Frame<'_>,
         mut ended: impl FnMut(Ended<V>),
     ) -> Result<Event, SendError> {
-        self.send(frame, &mut ended)
+        self.send(frame, Claim::None, &mut ended)
     }
 
-    fn send(&mut self, frame: &Frame<'_>, ended: OnEnded<'_, V>) -> Result<Event, SendError> {
+    pub(super) fn send(
+        &mut self,
+        frame: &Frame<'_>,
+        claim: Claim,
+        ended: OnEnded<'_, V>,
+    ) -> Result<Event, SendError> {
         // Nothing may follow our `close` (section 2.4.3).
         if *self.closed.of(US) {
             return Err(Misuse::Closed.into());
@@ -67,7 +72,7 @@ impl<S: Storage, V: Value, Links: Storage, Sessions: Storage> Connection<S, V, L
         };
         Ok(match performative {
             Performative::Transfer(transfer) => {
-                return self.sent_transfer(session, transfer, ended);
+                return self.sent_transfer(session, transfer, claim, ended);
             }
             Performative::Begin(_) => Err(NO_SESSION),
             Performative::Attach(attach) => self.sent_attach(session, attach),
@@ -130,6 +135,7 @@ impl<S: Storage, V: Value, Links: Storage, Sessions: Storage> Connection<S, V, L
         &mut self,
         session: Index,
         transfer: &Transfer<'_>,
+        claim: Claim,
         ended: OnEnded<'_, V>,
     ) -> Result<Event, SendError> {
         let link = self.our_link(session, transfer.handle)?;
@@ -137,7 +143,7 @@ impl<S: Storage, V: Value, Links: Storage, Sessions: Storage> Connection<S, V, L
         else {
             return Err(Misuse::from(Kind::WrongRole).into());
         };
-        self.check_windows(link)?;
+        self.check_windows(link, claim)?;
         let part = sender.check_transfer(transfer)?;
         // Two tasks that each asked for the next transfer before either sent it have the same id.
         if part.is_first() && self.our_session(session)?.has_used(part.delivery().id()) {

@@ -2,7 +2,7 @@
 
 use super::event::{Ended, Event, Value};
 use super::ids::{LinkId, Reservation};
-use super::machine::{Connection, Ledger, LinkState, US};
+use super::machine::{Claim, Connection, Ledger, LinkState, US};
 use super::router::Answer;
 use crate::store::index::Index;
 use crate::{
@@ -18,7 +18,7 @@ impl<S: Storage, V: Value, Links: Storage, Sessions: Storage> Connection<S, V, L
     #[inline]
     pub fn can_send(&self, link: LinkId) -> Result<(), Blocked> {
         let index = self.router.links.find(link.0).ok_or(Blocked::NotAttached)?;
-        if self.check_windows(index)?.needs_storage() {
+        if self.check_windows(index, Claim::None)?.needs_storage() {
             self.check_storage()?;
         }
         Ok(())
@@ -116,9 +116,19 @@ impl<S: Storage, V: Value, Links: Storage, Sessions: Storage> Connection<S, V, L
         });
     }
 
+    /// Whether the delivery that `reservation` is for may begin.
+    ///
+    /// # Errors
+    /// The link has ended, the receiver has taken the credit back, or the session window is shut.
+    pub fn can_send_reserved(&self, reservation: &Reservation) -> Result<(), Blocked> {
+        let link = self.router.links.find(reservation.link.0);
+        self.check_windows(link.ok_or(Blocked::NotAttached)?, Claim::Reserved)
+            .map(drop)
+    }
+
     /// Like [`sent_frame`](Self::sent_frame), for the first frame of the delivery that
-    /// `reservation` was for. To keep the reservation while the session window is shut, ask
-    /// [`Session::can_send`] first.
+    /// `reservation` was for. To keep the reservation while the link is blocked, ask
+    /// [`can_send_reserved`](Self::can_send_reserved) first.
     ///
     /// # Errors
     /// As for `sent_frame`; or the reservation is void, or the frame does not start a delivery on
@@ -127,7 +137,7 @@ impl<S: Storage, V: Value, Links: Storage, Sessions: Storage> Connection<S, V, L
         &mut self,
         reservation: Reservation,
         frame: &Frame<'_>,
-        ended: impl FnMut(Ended<V>),
+        mut ended: impl FnMut(Ended<V>),
     ) -> Result<Event, SendError> {
         let (link, round) = (reservation.link, reservation.round);
         self.give_back(reservation);
@@ -141,7 +151,8 @@ impl<S: Storage, V: Value, Links: Storage, Sessions: Storage> Connection<S, V, L
             } if self.link(*channel, transfer.handle) == Some(link)
                 && !self.sender(link).is_some_and(Sender::is_mid_delivery) =>
             {
-                self.sent_frame(frame, ended)
+                // If the receiver has lowered the credit, what is left goes to whoever comes first.
+                self.send(frame, Claim::Reserved, &mut ended)
             }
             _ => Err(Misuse::NotReserved.into()),
         }
@@ -149,9 +160,14 @@ impl<S: Storage, V: Value, Links: Storage, Sessions: Storage> Connection<S, V, L
 
     /// Whether credit and the session window let the link's next frame through.
     #[inline]
-    pub(super) fn check_windows(&self, link: Index) -> Result<&Sender, Blocked> {
+    pub(super) fn check_windows(&self, link: Index, claim: Claim) -> Result<&Sender, Blocked> {
         let (session, sender, reserved) = self.sending_end(link)?;
-        if !sender.is_mid_delivery() && sender.allowance() <= reserved {
+        let spoken_for = if claim == Claim::Reserved {
+            0
+        } else {
+            reserved
+        };
+        if !sender.is_mid_delivery() && sender.allowance() <= spoken_for {
             return Err(Blocked::LinkCredit);
         }
         session.can_send().map(|()| sender)

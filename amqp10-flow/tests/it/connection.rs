@@ -385,6 +385,23 @@ fn reservations_hold_credit_and_are_numbered_when_they_are_spent() {
     assert_eq!(rig.machine.allowance(link), 1);
 }
 
+/// Section 2.6.7.
+#[test]
+fn reservations_share_what_is_left_of_a_lowered_credit() {
+    let mut rig = rig(0);
+    let link = rig.producer(0, 2);
+    let [first, second] = [(); 2].map(|()| rig.machine.reserve(link).unwrap());
+    rig.receive(grant(0, flow(0, 1)));
+    assert_eq!(rig.machine.can_send_reserved(&second), Ok(()));
+    rig.machine
+        .sent_reserved(second, &Frame::new(0, whole(0)), drop)
+        .unwrap();
+    assert_eq!(
+        rig.machine.can_send_reserved(&first),
+        Err(Blocked::LinkCredit)
+    );
+}
+
 #[test]
 fn a_dropped_reservation_can_be_recovered_with_its_storage() {
     let mut rig = Rig::<Fixed<1>>::begun(0);

@@ -6,11 +6,7 @@ use amqp10_flow::{
 };
 use arbitrary::{Result, Unstructured};
 
-/// A number near 0, 2^31 or 2^32, where counters can meet.
-fn number(u: &mut Unstructured) -> Result<u32> {
-    let base: u32 = *u.choose(&[0, 0, 0, (1 << 31) - 2, u32::MAX - 3])?;
-    Ok(base + u.int_in_range(0..=3)?)
-}
+use super::frames::number;
 
 /// Absent, anything, or close to the true count on either side.
 fn base(u: &mut Unstructured, count: Serial) -> Result<Option<Serial>> {

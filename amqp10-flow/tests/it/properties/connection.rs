@@ -13,6 +13,8 @@ use amqp10_flow::{
 };
 use arbitrary::{Result, Unstructured};
 
+use super::frames::frame;
+
 const WINDOW: u32 = 3;
 const NAMES: [&str; 4] = ["a", "b", "c", "d"];
 const SIDES: [Side; 2] = [Side::Client, Side::Server];
@@ -365,10 +367,7 @@ fn wind_down(peers: &mut [Peer; 2]) -> bool {
 
 /// Any frames at all, on small storage: nothing panics, a refusal changes nothing, what is due
 /// may be sent and comes to an end, and each delivery that was tracked ends exactly once.
-pub fn check_hostile(
-    u: &mut Unstructured,
-    frame: fn(&mut Unstructured) -> Result<P<'static>>,
-) -> Result<()> {
+pub fn check_hostile(u: &mut Unstructured) -> Result<()> {
     let mut machine =
         Connection::<Fixed<3>, (), Fixed<2>>::new(u.arbitrary()?, LinkCredit::from_wire(2));
     let mut observer = [

@@ -3,6 +3,7 @@
 mod agreement;
 mod bytes;
 mod connection;
+mod frames;
 mod hostile;
 mod operations;
 mod tracking;
@@ -70,5 +71,5 @@ fn two_connections_follow_the_model() {
 
 #[test]
 fn a_connection_survives_any_frames() {
-    for_seeds(60, 3000, |u| connection::check_hostile(u, hostile::frame));
+    for_seeds(60, 3000, connection::check_hostile);
 }

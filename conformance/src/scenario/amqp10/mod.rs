@@ -95,6 +95,13 @@ pub trait Receiver {
         let _ = handle;
         Err(Stop::unsupported("draining"))
     }
+
+    /// The sender refuses a link as Azure's library does: an `attach` arrives with no source, target
+    /// or initial-delivery-count, and then a closing `detach`. Losing that link alone is `Ok`.
+    fn on_refusal(&mut self, handle: u32) -> Result<(), Stop> {
+        let _ = handle;
+        Err(Stop::unsupported("a refused link"))
+    }
 }
 
 /// The counters of a `begin` (section 2.7.2).

@@ -146,6 +146,12 @@ pub fn on_attach(handle: u32, count: u32) -> Action {
     .wire([wire::attach(handle, Some(count))])
 }
 
+pub fn on_refusal(handle: u32) -> Action {
+    Action::new("on_refusal", move |receiver, _| receiver.on_refusal(handle))
+        .with("handle", handle)
+        .wire(wire::refusal(handle))
+}
+
 pub fn on_flow(flow: Flow) -> Action {
     let action = Action::new("on_flow", move |receiver, seen| {
         let count = flow.handle.zip(flow.delivery_count);

@@ -307,5 +307,16 @@ fn sessions() -> Vec<Script> {
         .policy(closed(true))
         .under("2.8.17")
         .must(code("amqp:session:window-violation")),
+        Script::new(
+            "refusal-without-a-count-spares-the-session",
+            "2.6.3",
+            "A link refused by an attach with no initial-delivery-count leaves the others running.",
+        )
+        .edition(2)
+        .open(1)
+        .then_all([attach(1, 1), on_refusal(1)])
+        .policy(closed(false))
+        .then_all([arrive(0, 0), settle(0, 0, 0)])
+        .policy(DELIVERY_LIMIT.equals(2)),
     ]
 }

@@ -3,7 +3,9 @@
 use alloc::{format, vec::Vec};
 
 use amqp10_flow::wire::Performative;
-use amqp10_flow::{Attach, Disposition, Handle, Outcome, Role, Serial, Terminus};
+use amqp10_flow::{
+    Attach, Detach, Disposition, ErrorInfo, Handle, Outcome, Role, Serial, Terminus,
+};
 
 use super::{Begin, Flow, Transfer};
 use crate::scenario::script::{Action, Watch, encoded};
@@ -54,6 +56,27 @@ pub fn attach(handle: u32, initial_delivery_count: Option<u32>) -> Vec<u8> {
         target: node,
         ..attach
     }))
+}
+
+/// A sender's `attach` with only its name, handle and role, and a `detach` with the reason.
+pub fn refusal(handle: u32) -> [Vec<u8>; 2] {
+    const SENDER: u8 = 0x42;
+    let (name, handle) = (format!("link{handle}"), Handle(handle));
+    // Our encoder refuses a sender's without a count, so this is a receiver's, whose role is last.
+    let mut attach = encode(Performative::Attach(Attach::receiver(&name, handle)));
+    attach.pop();
+    attach.push(SENDER);
+    let error = Some(ErrorInfo {
+        condition: "amqp:not-found",
+        description: None,
+        info: None,
+    });
+    let detach = Detach {
+        handle,
+        closed: true,
+        error,
+    };
+    [attach, encode(Performative::Detach(detach))]
 }
 
 /// The whole message is in the delivery's last frame.

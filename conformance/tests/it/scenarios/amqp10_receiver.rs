@@ -105,6 +105,26 @@ impl kit::Receiver for Ours {
             .on_attach(&Attach::sender("", Handle(handle), Serial::new(count)))?)
     }
 
+    fn on_refusal(&mut self, handle: u32) -> Result<(), Stop> {
+        let refusal = Attach {
+            initial_delivery_count: None,
+            ..Attach::sender("", Handle(handle), Serial::new(0))
+        };
+        let is_strict = self.fault == "refusal-without-a-count-spares-the-session";
+        match self.link(handle).on_attach(&refusal) {
+            Err(violation) if is_strict || !violation.is_harmless() => {
+                return Err(Stop::closed(violation.code().as_str()));
+            }
+            _ => {}
+        }
+        let detach = amqp10_flow::Detach {
+            handle: Handle(handle),
+            closed: true,
+            error: None,
+        };
+        Ok(self.link(handle).on_detach(&detach)?)
+    }
+
     fn on_transfer(&mut self, transfer: Transfer) -> Result<(), Stop> {
         let Transfer {
             handle,

@@ -90,6 +90,7 @@ impl<T: amqp10::Receiver> amqp10::Receiver for Cautious<T> {
         begin(window: u32) -> ();
         on_begin(begin: Begin) -> ();
         on_attach(handle: u32, count: u32) -> ();
+        on_refusal(handle: u32) -> ();
         on_transfer(transfer: Transfer) -> ();
         on_flow(flow: Flow) -> ();
         settle(handle: u32, id: u32) -> ();
