@@ -1,4 +1,5 @@
 //! A consumer and a publisher for each protocol, each with a connection machine as its whole flow
 //! control. `.ci/brokers` runs them against real brokers.
 
+pub mod amqp091;
 pub mod amqp10;
