@@ -1,14 +1,14 @@
-//! An AMQP 0-9-1 client, with a receiver on each channel.
+//! An AMQP 0-9-1 client that acknowledges only when told to.
 
+use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::Instant;
 
 use amq_protocol::frame::AMQPFrame;
 use amq_protocol::protocol::AMQPClass;
-use amqp091_qos::wire::{self, FieldValue, Frame, Method, MethodId, Other};
+use amqp091_qos::wire::{FieldValue, Frame, Method, MethodId, Other};
 use amqp091_qos::{
-    Ack, AckMode, Close, Consume, ConsumerId, Dialect, Growable, Qos, QueueKind, Receiver,
-    ReplyCode, ShortStr,
+    Client, Close, Consume, Dialect, Event, Growable, Outcome, ReplyCode, ShortStr, Ticket,
 };
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
@@ -19,16 +19,15 @@ use crate::net::amqp091::{decode, encode, generate};
 use crate::probe::recording::{Peer, Recording, closed};
 use crate::probe::run_state::RunState;
 
-const CONNECTION_BLOCKED: MethodId = MethodId::new(10, 60);
-
 pub struct Connection {
     run: Rc<RunState>,
     transport: Recording,
-    dialect: Dialect,
-    /// Channel 1 comes first.
-    channels: Vec<Receiver<Growable, Growable>>,
-    /// A consumer's tag is its number.
+    client: Client<Growable>,
+    /// How many channels and consumers there are. Each is named by its number.
+    channels: u16,
     consumers: u16,
+    /// The deliveries that have had no answer, oldest first.
+    held: VecDeque<Ticket>,
     /// The frame that answers the last request.
     reply: Option<Bytes>,
     pub delivered: u32,
@@ -39,41 +38,32 @@ impl Connection {
         let mut connection = Self {
             run: Rc::clone(run),
             transport: Recording::connect(run)?,
-            dialect: Dialect::SPECIFICATION,
-            channels: Vec::new(),
+            client: Client::new(Dialect::SPECIFICATION),
+            channels: 0,
+            held: VecDeque::new(),
             consumers: 0,
             reply: None,
             delivered: 0,
         };
-        connection.send(&wire::PROTOCOL_HEADER)?;
+        connection.send(&[encode(Frame::ProtocolHeader)?])?;
         connection.wait_for("connection.start", |this| this.reply.take())?;
         let tune = connection.request(0, frames::start_ok(&run.target));
         let tune_ok = frames::tune_ok(&tune.context("the login failed")?)?;
-        connection.send(&generate(&AMQPFrame::Method(0, tune_ok))?)?;
+        connection.send(&[generate(&AMQPFrame::Method(0, tune_ok))?])?;
         let opened = connection.request(0, frames::open(&run.target)?);
         opened.context("cannot open the virtual host")?;
         Ok(connection)
     }
 
     pub fn open_channel(&mut self) -> Result<u16> {
-        self.channels.push(Receiver::new(self.dialect));
-        let channel = self.channels.len().try_into()?;
-        self.call(channel, Method::ChannelOpen)?;
-        Ok(channel)
-    }
-
-    pub fn qos(&mut self, channel: u16, qos: Qos) -> Result<()> {
-        // The caveats are what the experiment is there to measure.
-        let _ = self.receiver(channel)?.sent_qos(qos)?;
-        self.call(channel, Method::Qos(qos))
+        self.channels += 1;
+        self.call(self.channels, Method::ChannelOpen)?;
+        Ok(self.channels)
     }
 
     pub fn consume(&mut self, channel: u16, queue: &str) -> Result<()> {
-        let consumer = ConsumerId(self.consumers);
         self.consumers += 1;
-        let receiver = self.receiver(channel)?;
-        let _ = receiver.sent_consume(consumer, AckMode::Manual, QueueKind::Unknown)?;
-        let tag = consumer.0.to_string();
+        let tag = self.consumers.to_string();
         let consume = Consume {
             queue: ShortStr::new(queue)?,
             consumer_tag: ShortStr::new(&tag)?,
@@ -82,15 +72,12 @@ impl Connection {
         self.call(channel, Method::Consume(consume))
     }
 
-    /// Acknowledges the channel's oldest delivery, if it has one.
-    pub fn acknowledge(&mut self, channel: u16) -> Result<()> {
-        let receiver = self.receiver(channel)?;
-        let Some(oldest) = receiver.deliveries().next() else {
-            return Ok(());
-        };
-        let ack = Ack::single(oldest.tag);
-        receiver.sent_ack(ack, |_, _| {})?;
-        self.send_method(channel, Method::Ack(ack))
+    /// Acknowledges the oldest delivery, if there is one.
+    pub fn acknowledge(&mut self) -> Result<()> {
+        if let Some(ticket) = self.held.pop_front() {
+            self.client.settle(ticket, Outcome::Acked)?;
+        }
+        self.flush()
     }
 
     /// Closes in order if it can. The socket closes either way.
@@ -117,26 +104,31 @@ impl Connection {
     /// The same for a method from [`frames`].
     pub fn request(&mut self, channel: u16, method: AMQPClass) -> Result<Bytes> {
         let id = MethodId::new(method.get_amqp_class_id(), method.get_amqp_method_id());
-        self.send(&generate(&AMQPFrame::Method(channel, method))?)?;
+        self.send(&[generate(&AMQPFrame::Method(channel, method))?])?;
         self.await_reply(id)
     }
 
-    pub fn send(&mut self, bytes: &[u8]) -> Result<()> {
-        self.transport.send(bytes)
+    /// Sends whole frames in one write.
+    pub fn send(&mut self, frames: &[Vec<u8>]) -> Result<()> {
+        for frame in frames {
+            self.client.sent_frame(decode(frame)?, |_| {})?;
+        }
+        self.transport.send(&frames.concat())
     }
 
     fn send_method(&mut self, channel: u16, method: Method<'_>) -> Result<()> {
-        self.send(&encode(method.on_channel(channel))?)
+        self.send(&[encode(method.on_channel(channel))?])
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        while let Some(due) = self.client.take_due(|_| {}) {
+            self.transport.send(&encode(due.frame())?)?;
+        }
+        Ok(())
     }
 
     fn await_reply(&mut self, request: MethodId) -> Result<Bytes> {
         self.wait_for(&format!("answer to {request}"), |this| this.reply.take())
-    }
-
-    fn receiver(&mut self, channel: u16) -> Result<&mut Receiver<Growable, Growable>> {
-        let index = usize::from(channel).checked_sub(1);
-        let receiver = index.and_then(|index| self.channels.get_mut(index));
-        receiver.with_context(|| format!("the broker used channel {channel}, which is not open"))
     }
 
     fn on_start(&mut self, start: Other<'_>) -> Result<()> {
@@ -147,7 +139,9 @@ impl Connection {
                     .learn(name, self.run.target.quote(&String::from_utf8_lossy(value)));
             }
         }
-        self.dialect = start.dialect()?.unwrap_or(Dialect::SPECIFICATION);
+        if let Some(dialect) = start.dialect()? {
+            self.client.set_dialect(dialect);
+        }
         let per_consumer = start.per_consumer_qos()? == Some(true);
         self.run.learn("per consumer qos", per_consumer);
         Ok(())
@@ -171,52 +165,40 @@ impl Peer for Connection {
         let Some(bytes) = self.transport.receive(until)? else {
             return Ok(false);
         };
-        let Some((channel, method)) = method(&bytes)? else {
-            return Ok(true);
+        let frame = decode(&bytes).context("the broker sent a malformed frame")?;
+        // The monitor reports what is wrong with it.
+        let event = self.client.on_frame(frame, |_| {}).event;
+        self.flush()?;
+        let method = match frame {
+            Frame::Method { method, .. } => Some(method),
+            _ => None,
         };
-        match method {
-            Method::Deliver(deliver) => {
-                let consumer = deliver.consumer_tag.as_str().parse();
-                let consumer = consumer.context("the broker delivered to an unknown consumer")?;
-                // The monitor reports what is wrong with it.
-                let _ = self
-                    .receiver(channel)?
-                    .on_deliver(ConsumerId(consumer), deliver.delivery_tag);
-                self.delivered += 1;
-                return Ok(true);
+        match (event, method) {
+            (Event::Completed(message), _) => {
+                self.delivered += u32::from(message.consumer.is_some());
+                self.held.extend(message.ticket);
             }
-            Method::QosOk => self.receiver(channel)?.on_qos_ok(),
-            Method::ChannelClose(close) => {
-                self.send_method(channel, Method::ChannelCloseOk)?;
-                bail!(self.closed("channel", close));
-            }
-            Method::ConnectionClose(close) => {
-                self.send_method(0, Method::ConnectionCloseOk)?;
-                bail!(self.closed("connection", close));
-            }
-            Method::Cancel(_) => bail!(closed("cancelled the consumer")),
-            Method::Flow(_) => bail!("the broker has paused publishers"),
-            Method::Other(other) if other.id == CONNECTION_BLOCKED => {
+            (Event::Blocked, _) => {
                 bail!("the broker is blocking publishers, as it is short of memory or disk");
             }
-            Method::Other(other) if other.id == MethodId::CONNECTION_START => {
-                self.on_start(other)?;
+            (_, Some(Method::ChannelClose(close))) => bail!(self.closed("channel", close)),
+            (_, Some(Method::ConnectionClose(close))) => bail!(self.closed("connection", close)),
+            (_, Some(Method::Cancel(_))) => bail!(closed("cancelled the consumer")),
+            (_, Some(Method::Flow(_))) => bail!("the broker has paused publishers"),
+            (Event::Began(_), _) | (_, None | Some(Method::Deliver(_))) => {}
+            (_, Some(method)) => {
+                if let Method::Other(other) = method
+                    && other.id == MethodId::CONNECTION_START
+                {
+                    self.on_start(other)?;
+                }
+                self.reply = Some(bytes);
             }
-            _ => {}
         }
-        self.reply = Some(bytes);
         Ok(true)
     }
 }
 
-/// The method that a whole frame holds, if any, and its channel.
-fn method(frame: &[u8]) -> Result<Option<(u16, Method<'_>)>> {
-    match decode(frame).context("the broker sent a malformed frame")? {
-        Frame::Method { channel, method } => Ok(Some((channel, method))),
-        _ => Ok(None),
-    }
-}
-
 fn is_close_ok(frame: &[u8]) -> bool {
-    matches!(method(frame), Ok(Some((_, Method::ConnectionCloseOk))))
+    decode(frame).is_ok_and(|frame| frame == Method::ConnectionCloseOk.on_channel(0))
 }

@@ -87,11 +87,12 @@ pub fn delete(name: &str) -> AMQPClass {
 }
 
 /// The three frames that publish `body` to a queue, through the default exchange.
-pub fn message(channel: u16, queue: &str, body: &[u8]) -> Result<Vec<u8>> {
+pub fn message(channel: u16, queue: &str, body: &[u8]) -> Result<Vec<Vec<u8>>> {
     let publish = AMQPClass::Basic(basic::AMQPMethod::Publish(basic::Publish {
         routing_key: queue.into(),
         ..Default::default()
     }));
     let publish = generate(&AMQPFrame::Method(channel, publish))?;
-    Ok([publish, content(channel, body)?.concat()].concat())
+    let [header, body] = content(channel, body)?;
+    Ok(vec![publish, header, body])
 }

@@ -131,24 +131,25 @@ impl Session for Amqp091 {
         self.declare(QueueKind::Unknown)?;
         if let Some(count) = window {
             let qos = Qos::new(Prefetch::from_wire(count.try_into()?));
-            self.connection.qos(self.channel, qos)?;
+            self.connection.call(self.channel, Method::Qos(qos))?;
         }
         self.connection.consume(self.channel, &self.queue)
     }
 
     fn publish(&mut self, count: u32) -> Result<()> {
         let message = frames::message(CONTROL, &self.queue, self.queue.as_bytes())?;
-        self.connection.send(&message.repeat(count as usize))?;
+        self.connection
+            .send(&vec![message; count as usize].concat())?;
         self.connection.call(CONTROL, Method::TxCommit)
     }
 
     fn acknowledge(&mut self) -> Result<()> {
-        self.connection.acknowledge(self.channel)
+        self.connection.acknowledge()
     }
 
     fn perform(&mut self, stimulus: Stimulus) -> Result<()> {
         match stimulus {
-            Stimulus::Qos(qos) => self.connection.qos(self.channel, qos)?,
+            Stimulus::Qos(qos) => self.connection.call(self.channel, Method::Qos(qos))?,
             Stimulus::NewChannel => self.channel = self.connection.open_channel()?,
             Stimulus::Quorum => self.declare_quorum()?,
         }

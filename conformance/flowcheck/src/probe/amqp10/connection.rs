@@ -1,14 +1,14 @@
 //! An AMQP 1.0 client with a publisher and a consumer, each in a session of its own.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::Instant;
 
-use amqp10_flow::wire::{Frame, OtherKind, Performative};
+use amqp10_flow::wire::{Frame, Performative};
 use amqp10_flow::{
-    Attach, Begin, Described, Detach, Disposition, End, Endpoint, Flow, Growable, Handle, Link,
-    LinkCredit, Outcome, Policy, Receiver, Role, Sender, SenderSettleMode, Serial, Session,
-    SessionWindow, Terminus, Transfer,
+    Attach, Begin, Described, Detach, End, Ended, Event, Fate, Flow, Growable, Handle, LinkCredit,
+    LinkId, Outcome, Policy, Receiver, SenderSettleMode, Serial, SessionWindow, Subject, Terminus,
+    Ticket, Transfer,
 };
 use anyhow::{Context, Result, bail, ensure};
 
@@ -32,22 +32,21 @@ pub struct Connection {
     /// Names the links, and is the body of each message.
     name: String,
     transport: Recording,
-    /// Our channel for each of the broker's.
-    channels: HashMap<u16, u16>,
-    pub consumer: Endpoint<Receiver, Growable>,
-    publisher: Endpoint<Sender, Growable>,
+    machine: amqp10_flow::Connection<Growable>,
+    /// What the consumer's session begins with.
+    pub session_window: SessionWindow,
     /// Where the consumer is attached.
     address: Option<String>,
-    has_publisher: bool,
-    /// The channel of the last round trip.
+    /// The channel of the last round trip, and whether the broker has answered it.
     spare: u16,
+    is_spare_begun: bool,
     is_closing: bool,
-    /// The broker has detached the consumer, or ended its session.
-    is_dismissed: bool,
     /// The probe's messages that are unsettled, oldest first.
-    pub held: VecDeque<Serial>,
+    pub held: VecDeque<Ticket>,
     /// Messages that are not the probe's.
-    pub foreign: Vec<Serial>,
+    pub foreign: Vec<Ticket>,
+    /// The delivery whose frames are arriving.
+    arriving: Option<Ticket>,
     pub delivered: u32,
     /// How many messages the broker has taken, and how many of them it has been rid of.
     pub stored: u32,
@@ -56,185 +55,183 @@ pub struct Connection {
 
 impl Connection {
     pub fn open(run: &Rc<RunState>, name: &str) -> Result<Self> {
-        let session = Session::new(Serial::new(0), WIDE);
         Ok(Self {
             run: Rc::clone(run),
             name: name.to_owned(),
             transport: handshake::open(run, name)?,
-            channels: HashMap::new(),
-            consumer: Endpoint::new(
-                session.clone(),
-                Receiver::new(Policy::Manual, LinkCredit::STOP),
-            ),
-            publisher: Endpoint::new(session, Sender::new()),
+            machine: amqp10_flow::Connection::new(Policy::Manual, LinkCredit::STOP),
+            session_window: WIDE,
             address: None,
-            has_publisher: false,
             spare: PUBLISHER,
+            is_spare_begun: false,
             is_closing: false,
-            is_dismissed: false,
             held: VecDeque::new(),
             foreign: Vec::new(),
+            arriving: None,
             delivered: 0,
             stored: 0,
             removed: 0,
         })
     }
 
+    pub fn consumer(&self) -> Option<&Receiver> {
+        self.machine.receiver(self.link(CONSUMER).ok()?)
+    }
+
     /// Attaches the consumer, with no credit, to the run's address or else to a temporary one.
     pub fn attach(&mut self) -> Result<()> {
-        let (name, source) = (
-            self.name.clone(),
-            frames::source(self.run.address.as_deref())?,
-        );
+        let name = self.name.clone();
+        let source = frames::source(self.run.address.as_deref())?;
         let attach = Attach {
             snd_settle_mode: SenderSettleMode::Unsettled,
             source: Some(Terminus::Encoded(Described::from_encoded(&source)?)),
             target: Some(Terminus::Address(&name)),
             ..Attach::receiver(&name, HANDLE)
         };
-        let frames = start(&mut self.consumer, CONSUMER, attach)?;
-        self.transport.send(&frames)?;
+        self.send(Frame::new(CONSUMER, Begin::new(self.session_window)))?;
+        self.send(Frame::new(CONSUMER, attach))?;
         self.wait_for("attach", |this| this.address.is_some().then_some(()))
     }
 
-    /// Sets the credit, and gives the flow that says so, counted as sent.
-    pub fn grant(&mut self, credit: LinkCredit) -> Result<Flow<'static>> {
-        let link = self.consumer.link_mut();
-        link.set_window(credit);
-        // The link has this credit already, and nothing else would make it say so again.
-        if link.flow_due().is_none() {
-            link.request_echo();
-        }
-        let flow = self
-            .consumer
-            .flow_due()
-            .context("the consumer is not attached")?;
-        self.consumer.sent_flow(&flow)?;
-        Ok(flow)
+    /// Makes the next grant a drain.
+    pub fn drain(&mut self) -> Result<()> {
+        Ok(self.machine.drain(self.link(CONSUMER)?)?)
     }
 
-    /// Sends the consumer's flows in one write.
-    pub fn send_flows(&mut self, flows: &[Flow<'_>]) -> Result<()> {
-        let frames = flows
-            .iter()
-            .map(|flow| encode(Performative::Flow(*flow).on_channel(CONSUMER)));
-        self.transport
-            .send(&frames.collect::<Result<Vec<_>>>()?.concat())
+    /// Sets the credit, with so many copies of the flow in one write.
+    pub fn grant(&mut self, credit: u32, copies: usize) -> Result<()> {
+        let (link, credit) = (self.link(CONSUMER)?, LinkCredit::from_wire(credit));
+        self.machine.set_window(link, credit)?;
+        // The link has this credit already, and nothing else would make it say so again.
+        if self.machine.frame_due().is_none() {
+            self.machine.request_echo(link)?;
+        }
+        let Some(
+            due @ Frame::Performative {
+                performative: Performative::Flow(flow),
+                ..
+            },
+        ) = self.machine.frame_due()
+        else {
+            bail!("the consumer is not attached");
+        };
+        self.machine.sent_frame(&due, |_| {})?;
+        // No machine grants more than 2^31-1, so a larger value is put in afterwards.
+        let link_credit = Some(credit);
+        let flow = encode(Frame::new(
+            CONSUMER,
+            Flow {
+                link_credit,
+                ..flow
+            },
+        ))?;
+        self.transport.send(&flow.repeat(copies))
     }
 
     /// Publishes within the broker's own credit, and waits until it has taken all.
     pub fn publish(&mut self, count: u32) -> Result<()> {
-        if !std::mem::replace(&mut self.has_publisher, true) {
-            let name = format!("{}p", self.name);
+        if self.link(PUBLISHER).is_err() {
+            let (name, address) = (format!("{}p", self.name), self.address.clone());
             let attach = Attach {
                 snd_settle_mode: SenderSettleMode::Unsettled,
                 source: Some(Terminus::Address(&name)),
-                target: self.address.as_deref().map(Terminus::Address),
+                target: address.as_deref().map(Terminus::Address),
                 ..Attach::sender(&name, HANDLE, Serial::new(0))
             };
-            self.transport
-                .send(&start(&mut self.publisher, PUBLISHER, attach)?)?;
+            self.send(Frame::new(PUBLISHER, Begin::new(WIDE)))?;
+            self.send(Frame::new(PUBLISHER, attach))?;
         }
-        let payload = &frames::message(&self.name)?;
-        for _ in 0..count {
-            self.wait_for("credit", |this| this.publisher.can_send().ok())?;
-            self.run
-                .learn("credit for a publisher", self.publisher.link().allowance());
-            let id = self.publisher.session().next_delivery_id();
-            let tag = id.get().to_be_bytes();
-            let transfer = Transfer {
-                payload,
-                settled: Some(false),
-                ..Transfer::new(HANDLE, id, &tag)
-            };
-            self.publisher.sent_transfer(&transfer)?;
-            self.send(PUBLISHER, Performative::Transfer(transfer))?;
+        let (link, payload) = (self.link(PUBLISHER)?, &frames::message(&self.name)?);
+        let all = self.stored + count;
+        for number in self.stored..all {
+            self.wait_for("credit", |this| this.machine.can_send(link).ok())?;
+            let credit = self.machine.sender(link).map_or(0, |it| it.allowance());
+            self.run.learn("credit for a publisher", credit);
+            let tag = number.to_be_bytes();
+            let (channel, transfer) = self.machine.transfer(link, &tag)?;
+            let settled = Some(false);
+            self.send(Frame::new(
+                channel,
+                Transfer {
+                    payload,
+                    settled,
+                    ..transfer
+                },
+            ))?;
         }
-        self.wait_for("disposition", |this| {
-            (this.publisher.outstanding() == 0).then_some(())
-        })
+        self.wait_for("disposition", |this| (this.stored == all).then_some(()))
     }
 
     /// Accepts the oldest of the probe's messages, if there is one.
     pub fn accept(&mut self) -> Result<()> {
-        let Some(id) = self.held.pop_front() else {
-            return Ok(());
-        };
-        self.removed += 1;
-        self.settle(id, Outcome::Accepted)
+        if let Some(ticket) = self.held.pop_front() {
+            self.removed += 1;
+            self.machine.settle(ticket, Outcome::Accepted)?;
+        }
+        self.flush()
     }
 
     /// An echo may go unanswered, but a `begin` may not (2.5.1). RabbitMQ 3.10 sometimes leaves
     /// an `end` unanswered, so that is not awaited and no channel is used twice.
     pub fn round_trip(&mut self) -> Result<()> {
-        let spare = self.spare.checked_add(1).context("no channel is left")?;
-        self.spare = spare;
-        let begin = Session::new(Serial::new(0), WIDE).begin_due();
-        self.send(
-            spare,
-            Performative::Begin(begin.context("a new session has no begin")?),
-        )?;
-        self.wait_for("begin", |this| {
-            this.channels.values().find(|ours| **ours == spare).copied()
-        })?;
-        self.send(spare, Performative::End(End::default()))
+        self.spare = self.spare.checked_add(1).context("no channel is left")?;
+        self.is_spare_begun = false;
+        self.send(Frame::new(self.spare, Begin::new(WIDE)))?;
+        self.wait_for("begin", |this| this.is_spare_begun.then_some(()))?;
+        self.send(Frame::new(self.spare, End::default()))
     }
 
     /// Hands back what is not the probe's, and closes in order if it can. The socket closes either
     /// way.
     pub fn close(mut self) {
         self.is_closing = true;
-        if !self.is_dismissed {
-            let _ = self.detach();
-        }
+        let _ = self.detach();
         let until = Instant::now() + self.run.timeout;
-        if close()
-            .and_then(|close| self.transport.send_last(&close))
-            .is_ok()
-        {
+        if close().is_ok_and(|close| self.transport.send_last(&close).is_ok()) {
+            let _ = self.machine.sent_frame(&Frame::CLOSE, |_| {});
             while let Ok(true) = self.poll(until) {}
         }
     }
 
     fn detach(&mut self) -> Result<()> {
-        while let Some(id) = self.foreign.pop() {
-            self.settle(id, Outcome::Released)?;
+        let link = self.link(CONSUMER)?;
+        while let Some(ticket) = self.foreign.pop() {
+            self.machine.settle(ticket, Outcome::Released)?;
         }
+        self.flush()?;
         let detach = Detach {
             handle: HANDLE,
             closed: true,
             error: None,
         };
-        self.consumer.sent_detach(&detach, |_| {})?;
-        self.send(CONSUMER, Performative::Detach(detach))?;
-        self.wait_for("detach", |this| this.is_dismissed.then_some(()))
+        self.send(Frame::new(CONSUMER, detach))?;
+        self.wait_for("detach", |this| {
+            this.machine.receiver(link).is_none().then_some(())
+        })
     }
 
-    fn settle(&mut self, id: Serial, outcome: Outcome) -> Result<()> {
-        let disposition = Disposition::settle(Role::Receiver, id, outcome);
-        self.consumer.sent_disposition(&disposition, |_| {})?;
-        self.send(CONSUMER, Performative::Disposition(disposition))
+    fn link(&self, channel: u16) -> Result<LinkId> {
+        let link = self.machine.link(channel, HANDLE);
+        link.context("the link is not attached")
     }
 
-    fn send(&mut self, channel: u16, performative: Performative<'_>) -> Result<()> {
-        self.transport
-            .send(&encode(performative.on_channel(channel))?)
+    fn send(&mut self, frame: Frame<'_>) -> Result<()> {
+        self.machine.sent_frame(&frame, |_| {})?;
+        self.transport.send(&encode(frame)?)
     }
 
-    fn on_consumer(&mut self, performative: Performative<'_>) -> Result<()> {
-        follow(&mut self.consumer, performative);
-        match performative {
-            // One that has no source is a refusal, and a detach follows with the reason (2.6.3).
-            Performative::Attach(attach) if attach.source.is_some() => self.on_attach(&attach)?,
-            Performative::Transfer(transfer) => self.on_transfer(&transfer),
-            Performative::Detach(_) | Performative::End(_) => self.is_dismissed = true,
-            Performative::Flow(flow) if flow.echo => {
-                if let Some(answer) = self.consumer.flow_due() {
-                    self.consumer.sent_flow(&answer)?;
-                    self.send_flows(&[answer])?;
+    fn flush(&mut self) -> Result<()> {
+        while let Some(frame) = self.machine.frame_due() {
+            match frame {
+                // A narrow session window is the experiment, so the broker never hears of a refill.
+                Frame::Performative {
+                    channel: CONSUMER,
+                    performative: Performative::Flow(_),
+                } if self.session_window != WIDE => {
+                    self.machine.sent_frame(&frame, |_| {})?;
                 }
+                _ => self.send(frame)?,
             }
-            _ => {}
         }
         Ok(())
     }
@@ -254,45 +251,25 @@ impl Connection {
         Ok(())
     }
 
-    fn on_transfer(&mut self, transfer: &Transfer<'_>) {
-        let part = self
-            .consumer
-            .on_transfer(transfer)
-            .unwrap_or_else(|fault| fault.part());
-        let Some(part) = part.filter(|part| part.is_first()) else {
-            return;
-        };
-        // The probe's messages are far smaller than a frame.
-        let mark = self.run.name.as_bytes();
-        if !transfer
-            .payload
-            .windows(mark.len())
-            .any(|bytes| bytes == mark)
+    /// The probe's messages are far smaller than a frame, so a delivery's first frame tells whose it is.
+    fn on_message(&mut self, ticket: Ticket, payload: &[u8]) {
+        if self
+            .arriving
+            .replace(ticket)
+            .is_some_and(|last| last.id() == ticket.id())
         {
-            return self.foreign.push(part.delivery().id());
+            return;
+        }
+        let mark = self.run.name.as_bytes();
+        if !payload.windows(mark.len()).any(|bytes| bytes == mark) {
+            return self.foreign.push(ticket);
         }
         self.delivered += 1;
-        if part.is_settled() {
+        if ticket.is_settled() {
             self.removed += 1;
         } else {
-            self.held.push_back(part.delivery().id());
+            self.held.push_back(ticket);
         }
-    }
-
-    fn on_publisher(&mut self, performative: Performative<'_>) -> Result<()> {
-        let before = self.publisher.outstanding();
-        follow(&mut self.publisher, performative);
-        if let Performative::Disposition(disposition) = performative {
-            if let Some(outcome) = disposition.outcome().filter(|is| *is != Outcome::Accepted) {
-                bail!("the broker did not take a message: its outcome is {outcome:?}");
-            }
-            self.stored += before - self.publisher.outstanding();
-        }
-        while let Some(flow) = self.publisher.flow_due().filter(|_| !self.is_closing) {
-            self.publisher.sent_flow(&flow)?;
-            self.send(PUBLISHER, Performative::Flow(flow))?;
-        }
-        Ok(())
     }
 }
 
@@ -305,66 +282,56 @@ impl Peer for Connection {
         let Some(bytes) = self.transport.receive(until)? else {
             return Ok(false);
         };
-        let (theirs, performative) = match decode(&bytes)? {
-            Frame::Performative {
-                channel,
-                performative,
-            } => (channel, performative),
-            Frame::Other(other) if other.kind() == OtherKind::Close => {
-                bail!(closed(&self.run, "closed the connection", other.error()));
+        let frame = decode(&bytes)?;
+        let [consumer, publisher] = [CONSUMER, PUBLISHER].map(|channel| self.link(channel).ok());
+        let sessions = [consumer, publisher].map(|link| self.machine.session_of(link?));
+        let mut refusal = None;
+        // The monitor reports what is wrong with it.
+        let verdict = self.machine.on_frame(&frame, |ended| match ended {
+            Ended::Delivery {
+                ticket,
+                fate: Fate::Settled(outcome),
+                ..
+            } if Some(ticket.link()) == publisher => {
+                refusal = refusal.or(outcome.filter(|it| *it != Outcome::Accepted));
+                self.stored += u32::from(refusal.is_none());
+            }
+            _ => {}
+        });
+        if let Some(outcome) = refusal {
+            bail!("the broker did not take a message: its outcome is {outcome:?}");
+        }
+        self.flush()?;
+        let performative = match (verdict.event, frame) {
+            (_, Frame::Performative { performative, .. }) => performative,
+            (Event::Closed(_), Frame::Other(close)) => {
+                bail!(closed(&self.run, "closed the connection", close.error()));
             }
             _ => return Ok(true),
         };
-        if let Performative::Begin(Begin {
-            remote_channel: Some(ours),
-            ..
-        }) = performative
-        {
-            self.channels.insert(theirs, ours);
-        }
-        let ours = self.channels.get(&theirs).copied();
-        match ours {
-            Some(CONSUMER) => self.on_consumer(performative)?,
-            Some(PUBLISHER) => self.on_publisher(performative)?,
-            _ => {}
-        }
-        match performative {
-            _ if self.is_closing || ours > Some(PUBLISHER) => {}
-            Performative::Detach(detach) => {
+        match (verdict.event, performative) {
+            (Event::Opened(Subject::Session(session)), _) => {
+                self.is_spare_begun |= self.machine.channel(session) == Some(self.spare);
+            }
+            (Event::Opened(Subject::Link(link)), Performative::Attach(attach))
+                if Some(link) == consumer =>
+            {
+                self.on_attach(&attach)?;
+            }
+            (Event::Began(ticket) | Event::Completed(ticket), Performative::Transfer(transfer)) => {
+                self.on_message(ticket, transfer.payload);
+            }
+            _ if self.is_closing => {}
+            (Event::Closed(_), Performative::Detach(detach)) => {
                 bail!(closed(&self.run, "detached the link", detach.error));
             }
-            Performative::End(end) => bail!(closed(&self.run, "ended the session", end.error)),
+            (Event::Closed(Subject::Session(session)), Performative::End(end))
+                if sessions.contains(&Some(session)) =>
+            {
+                bail!(closed(&self.run, "ended the session", end.error));
+            }
             _ => {}
         }
         Ok(true)
     }
-}
-
-/// An endpoint's `begin` and `attach`, counted as sent.
-fn start<L: Link>(
-    endpoint: &mut Endpoint<L, Growable>,
-    channel: u16,
-    attach: Attach<'_>,
-) -> Result<Vec<u8>> {
-    let begin = endpoint
-        .begin_due()
-        .context("the session has begun already")?;
-    endpoint.sent_begin(&begin)?;
-    endpoint.sent_attach(&attach)?;
-    let frames = [Performative::Begin(begin), Performative::Attach(attach)];
-    let [begin, attach] = frames.map(|frame| encode(frame.on_channel(channel)));
-    Ok([begin?, attach?].concat())
-}
-
-/// Tells an endpoint of any frame but a transfer. The monitor reports what is wrong with it.
-fn follow<L: Link>(endpoint: &mut Endpoint<L, Growable>, performative: Performative<'_>) {
-    let _ = match performative {
-        Performative::Begin(begin) => endpoint.on_begin(&begin),
-        Performative::Attach(attach) => endpoint.on_attach(&attach),
-        Performative::Flow(flow) => endpoint.on_flow(&flow),
-        Performative::Disposition(disposition) => endpoint.on_disposition(&disposition, |_| {}),
-        Performative::Detach(detach) => endpoint.on_detach(&detach, |_| {}),
-        Performative::End(_) => endpoint.on_end(|_| {}),
-        Performative::Transfer(_) => Ok(()),
-    };
 }

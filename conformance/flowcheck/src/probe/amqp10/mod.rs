@@ -7,7 +7,7 @@ mod handshake;
 use std::rc::Rc;
 use std::time::Instant;
 
-use amqp10_flow::{Flow, LinkCredit, SessionWindow};
+use amqp10_flow::{LinkCredit, Receiver, SessionWindow};
 use anyhow::{Context, Result, ensure};
 use flow_conformance::System;
 
@@ -45,25 +45,17 @@ impl Amqp10 {
             }))
     }
 
-    fn grant(&mut self, credit: u32, copies: usize) -> Result<()> {
-        // No machine grants more than 2^31-1, so a larger value is put in afterwards.
-        let credit = LinkCredit::from_wire(credit);
-        let flow = Flow {
-            link_credit: Some(credit),
-            ..self.connection.grant(credit)?
-        };
-        self.connection.send_flows(&vec![flow; copies])
-    }
-
     /// Asks how many messages wait, and takes one only if the broker does not say.
     fn require_empty(&mut self) -> Result<()> {
         self.attach()?;
         for credit in [0, 1] {
-            self.grant(credit, 1)?;
+            self.connection.grant(credit, 1)?;
             await_silence(&Rc::clone(&self.run), self, credit)?;
             self.require_unused()?;
             ensure!(
-                self.connection.consumer.link().available() == 0,
+                self.connection
+                    .consumer()
+                    .is_none_or(|link| link.available() == 0),
                 self.in_use()
             );
         }
@@ -86,7 +78,7 @@ impl Amqp10 {
     fn sweep(&mut self, left: u32) -> Result<()> {
         self.attach()?;
         // Room for all of them, and for others that have come in between.
-        self.grant(2 * MANY, 1)?;
+        self.connection.grant(2 * MANY, 1)?;
         let all_came = |this: &mut Connection| (this.delivered >= left).then_some(());
         let came = self.connection.wait_for("more of them", all_came);
         // An interrupted experiment may have stored more than it has heard of.
@@ -174,7 +166,7 @@ impl Session for Amqp10 {
 
     fn consume(&mut self, window: Option<u32>) -> Result<()> {
         self.attach()?;
-        window.map_or(Ok(()), |credit| self.grant(credit, 1))
+        window.map_or(Ok(()), |credit| self.connection.grant(credit, 1))
     }
 
     fn publish(&mut self, count: u32) -> Result<()> {
@@ -188,15 +180,14 @@ impl Session for Amqp10 {
 
     fn perform(&mut self, stimulus: Stimulus) -> Result<()> {
         match stimulus {
-            Stimulus::Credit(credit) => self.grant(credit, 1),
-            Stimulus::Twice(credit) => self.grant(credit, 2),
+            Stimulus::Credit(credit) => self.connection.grant(credit, 1),
+            Stimulus::Twice(credit) => self.connection.grant(credit, 2),
             Stimulus::Drain(credit) => {
-                self.connection.consumer.link_mut().drain();
-                self.grant(credit, 1)
+                self.connection.drain()?;
+                self.connection.grant(credit, 1)
             }
             Stimulus::SessionWindow(frames) => {
-                let session = self.connection.consumer.session_mut();
-                session.set_window(SessionWindow::frames(frames));
+                self.connection.session_window = SessionWindow::frames(frames);
                 Ok(())
             }
         }
@@ -216,7 +207,9 @@ impl Session for Amqp10 {
     }
 
     fn is_draining(&self) -> bool {
-        self.connection.consumer.link().is_draining()
+        self.connection
+            .consumer()
+            .is_some_and(Receiver::is_draining)
     }
 
     fn clean_up(self) -> Result<()> {

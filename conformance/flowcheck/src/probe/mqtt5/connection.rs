@@ -5,11 +5,11 @@ use std::iter::zip;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use mqtt5_flow::wire::{Other, Packet, PacketType};
 use mqtt5_flow::{
-    AckKind, Arrival, Client, Connack, Connect, Disconnect, Growable, PacketId, Progress,
-    Properties, Property, Publish, QoS, ReasonCode, ReceiveMaximum, Ticket,
+    Client, Connack, Connect, Disconnect, Event, Growable, PacketId, Properties, Property, Publish,
+    QoS, ReasonCode, ReceiveMaximum, Ticket,
 };
 
 use crate::net::Closed;
@@ -90,7 +90,9 @@ impl Connection {
             pongs: 0,
             delivered: 0,
         };
-        connection.client.sent_connect(&connect)?;
+        connection
+            .client
+            .sent_frame(&Packet::Connect(connect), |_| {})?;
         connection.transport.send(&bytes)?;
         let offer = connection.wait_for("CONNACK", |this| this.offer)?;
         Ok((connection, offer))
@@ -103,9 +105,7 @@ impl Connection {
             .sender
             .next_id()
             .context("no packet identifier is free")?;
-        self.client.sender.sent_request(id)?;
         let suback = self.request(PacketType::Subscribe, &subscribe_body(id, topics, qos)?)?;
-        self.client.sender.on_request_ack(id)?;
         // It ends with one reason code for each topic (3.9.3).
         let mut codes = suback.iter().rev().take(topics.len());
         codes.try_fold(qos, |lowest, &code| {
@@ -122,7 +122,6 @@ impl Connection {
         for topic in topics {
             let delivery =
                 self.wait_for(what, |this| this.client.sender.next_delivery(qos).ok())?;
-            self.client.sender.sent_publish(delivery)?;
             self.send(Packet::Publish(Publish {
                 retain,
                 properties: Properties::new(&expiry),
@@ -137,15 +136,15 @@ impl Connection {
     /// Sends the PUBACK or PUBREC for the oldest message, if there is one.
     pub fn answer(&mut self, code: ReasonCode) -> Result<()> {
         if let Some(ticket) = self.held.pop_front() {
-            self.client.receiver.acknowledge(ticket, code)?;
+            self.client.settle(ticket, code)?;
         }
-        self.send_acks()
+        self.flush()
     }
 
     /// Sends the PUBCOMP for a message that has had its PUBREC.
     pub fn complete(&mut self) -> Result<()> {
-        self.wait_for("PUBREL", |this| this.client.receiver.ack_due())?;
-        self.send_acks()
+        self.wait_for("PUBREL", |this| this.client.frame_due())?;
+        self.flush()
     }
 
     pub fn ping(&mut self) -> Result<()> {
@@ -179,28 +178,20 @@ impl Connection {
         })
     }
 
-    fn send_acks(&mut self) -> Result<()> {
-        while let Some(ack) = self.client.receiver.ack_due() {
-            self.client.receiver.sent_ack(&ack)?;
-            self.send(Packet::Ack(ack))?;
+    /// The consumer calls this only when a step says so, which holds back its PUBCOMP.
+    fn flush(&mut self) -> Result<()> {
+        while let Some(packet) = self.client.frame_due() {
+            self.send(packet)?;
         }
         Ok(())
     }
 
     fn send(&mut self, packet: Packet<'_>) -> Result<()> {
+        self.client.sent_frame(&packet, |_| {})?;
         self.transport.send(&encode(packet)?)
     }
 
     fn on_connack(&mut self, connack: &Connack<'_>) -> Result<()> {
-        ensure!(
-            !connack.reason_code.is_failure(),
-            self.closed(
-                "refused the connection",
-                connack.reason_code,
-                connack.properties
-            )
-        );
-        self.client.on_connack(connack, |_| {})?;
         let limit = connack
             .receive_maximum
             .map(|limit| limit.to_wire().to_string());
@@ -229,16 +220,6 @@ impl Connection {
         Ok(())
     }
 
-    fn on_publish(&mut self, publish: &Publish<'_>) {
-        // The monitor reports what is wrong with it.
-        let arrival = self.client.receiver.on_publish(publish.delivery);
-        if let Some(Arrival::New(ticket)) = arrival.map_or_else(|fault| fault.arrival(), Some) {
-            self.held.push_back(ticket);
-        }
-        // No window applies at QoS 0 (4.9).
-        self.delivered += u32::from(publish.delivery.qos() != QoS::AtMostOnce);
-    }
-
     fn closed(&self, what: &str, code: ReasonCode, properties: Properties<'_>) -> Closed {
         let reason = properties.iter().find_map(|property| match property {
             Property::ReasonString(text) => Some(format!(": {}", self.run.target.quote(text))),
@@ -257,28 +238,34 @@ impl Peer for Connection {
         let Some(bytes) = self.transport.receive(until)? else {
             return Ok(false);
         };
-        match decode(&bytes).context("the broker sent a malformed packet")? {
-            Packet::Connack(connack) => self.on_connack(&connack)?,
-            Packet::Publish(publish) => self.on_publish(&publish),
-            // Its PUBCOMP waits for `complete`.
-            Packet::Ack(ack) if ack.kind == AckKind::Pubrel => {
-                let _ = self.client.receiver.on_pubrel(ack.packet_id);
+        let packet = decode(&bytes).context("the broker sent a malformed packet")?;
+        // The monitor reports what is wrong with it.
+        let event = self.client.on_frame(&packet, |_| {}).event;
+        match (event, packet) {
+            (Event::Opened(_), Packet::Connack(connack)) => self.on_connack(&connack)?,
+            (Event::Refused(code), Packet::Connack(connack)) => {
+                bail!(self.closed("refused the connection", code, connack.properties));
             }
-            Packet::Ack(ack) => {
-                if let Ok(Progress::Refused(code)) = self.client.sender.on_ack(&ack) {
-                    bail!(self.closed("refused a message", code, ack.properties));
+            (Event::Closed(code), Packet::Disconnect(end)) => {
+                bail!(self.closed("disconnected", code, end.properties));
+            }
+            (Event::Window, Packet::Ack(ack)) if ack.reason_code.is_failure() => {
+                bail!(self.closed("refused a message", ack.reason_code, ack.properties));
+            }
+            (Event::Receipt(_), _) => self.flush()?,
+            (_, Packet::Publish(publish)) => {
+                if let Event::Completed(ticket) = event {
+                    self.held.extend(ticket);
                 }
-                while let Some(pubrel) = self.client.sender.pubrel_due() {
-                    self.client.sender.sent_pubrel(pubrel.packet_id)?;
-                    self.send(Packet::Ack(pubrel))?;
-                }
+                // No window applies at QoS 0 (4.9).
+                self.delivered += u32::from(publish.delivery.qos() != QoS::AtMostOnce);
             }
-            Packet::Disconnect(end) => {
-                bail!(self.closed("disconnected", end.reason_code, end.properties));
+            (_, Packet::Other(other)) if other.packet_type == PacketType::Pingresp => {
+                self.pongs += 1
             }
-            Packet::Other(other) if other.packet_type == PacketType::Pingresp => self.pongs += 1,
-            Packet::Other(other) => self.reply = Some(other.body.to_vec()),
-            packet => bail!("the broker sent {}", packet.packet_type()),
+            (_, Packet::Other(other)) => self.reply = Some(other.body.to_vec()),
+            (_, Packet::Ack(_)) => {}
+            _ => bail!("the broker sent {} out of turn", packet.packet_type()),
         }
         Ok(true)
     }
