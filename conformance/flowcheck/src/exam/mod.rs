@@ -1,5 +1,6 @@
 //! `flowcheck exam`: plays the broker at a running program, and judges what that does.
 
+mod bridge;
 mod broker;
 mod child;
 mod client;
@@ -23,11 +24,13 @@ pub struct Args {
 #[derive(Debug, clap::Subcommand)]
 enum Subject {
     Client(client::Args),
+    Bridge(bridge::Args),
 }
 
 pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     interrupt::catch(child::kill_all)?;
     match &args.subject {
         Subject::Client(args) => client::run(args, out),
+        Subject::Bridge(args) => bridge::run(args, out),
     }
 }

@@ -105,7 +105,10 @@ impl Rabbit {
                 let next =
                     tokio::time::timeout(std::time::Duration::from_secs(60), consumer.next()).await;
                 if is_last(&next.expect("messages are missing").unwrap()?.data) {
-                    return Ok(());
+                    // Dropping the consumer would cancel it while the channel is closing.
+                    return channel
+                        .basic_cancel(consumer.tag(), Default::default())
+                        .await;
                 }
             }
         })

@@ -60,17 +60,8 @@ impl Guest {
         self.transport.send(bytes)
     }
 
-    /// The next frame, or `None` once it is `until`. It looks at least once. It fails with
-    /// [`Closed`](crate::net::Closed) if the peer has hung up.
-    pub fn receive(&mut self, until: Instant) -> Result<Option<Exchange>> {
-        let exchange = self.receive_unanswered(until)?;
-        if let Some(exchange) = exchange.as_ref().filter(|it| !it.answers.is_empty()) {
-            self.send(&exchange.answers.concat())?;
-        }
-        Ok(exchange)
-    }
-
-    /// The same, but the caller sends the answers when it likes.
+    /// The next frame, or `None` once it is `until`. The caller sends its answers. It looks at
+    /// least once, and fails with [`Closed`](crate::net::Closed) if the peer has hung up.
     pub fn receive_unanswered(&mut self, until: Instant) -> Result<Option<Exchange>> {
         let mut is_late = false;
         loop {

@@ -1,8 +1,10 @@
 //! `flowcheck probe` against mocks. The live suite runs it against brokers.
 
+#[path = "../bridge/mod.rs"]
+mod bridge;
 mod failures;
 mod handshake;
-mod mock;
+pub mod mock;
 
 use serde_json::{Value, json};
 
