@@ -81,10 +81,10 @@ struct Tally {
 }
 
 impl Tally {
-    fn weight(&self) -> u64 {
+    fn signs(&self) -> u64 {
         self.evidence
             .iter()
-            .map(|evidence| u64::from(evidence.weight))
+            .map(|evidence| u64::from(evidence.weight).saturating_add(evidence.sightings.into()))
             .sum()
     }
 }
@@ -122,9 +122,9 @@ impl Detector {
         if !is_full && (self.promising || may_open || self.held_bytes < GLANCE_BYTES) {
             return None;
         }
-        let tally = self.tallied();
+        let tally = self.tallied(options);
         let verdict = self.judge(&tally, options);
-        if !is_full && (tally.weight() > self.tally.weight() || verdict.is_ok()) {
+        if !is_full && (tally.signs() > self.tally.signs() || verdict.is_ok()) {
             self.promising = true;
             return None;
         }
@@ -166,11 +166,11 @@ impl Detector {
 
     /// Decides on what has been seen so far.
     pub fn conclude(&self, options: &Options) -> Verdict {
-        self.judge(&self.tallied(), options)
+        self.judge(&self.tallied(options), options)
     }
 
     /// The tally with the held bytes added.
-    fn tallied(&self) -> Tally {
+    fn tallied(&self, options: &Options) -> Tally {
         let mut tally = self.tally;
         tally.searched_bytes = tally.searched_bytes.saturating_add(self.held_bytes);
         for side in [Side::Client, Side::Server] {
@@ -180,8 +180,10 @@ impl Detector {
                     .websocket_frames
                     .saturating_add(run.websocket_frames());
                 tally.chunks = tally.chunks.saturating_add(run.chunks.len());
-                for (evidence, (_, probe)) in tally.evidence.iter_mut().zip(PROBES) {
-                    evidence.weigh(probe, side, &run);
+                for (evidence, (protocol, probe)) in tally.evidence.iter_mut().zip(PROBES) {
+                    if options.admit(protocol).is_some() {
+                        evidence.weigh(probe, side, &run);
+                    }
                 }
             }
         }
@@ -336,6 +338,8 @@ impl Run {
 #[derive(Clone, Copy, Debug, Default)]
 struct Evidence {
     weight: u32,
+    /// Distinctive frames, even lone ones that weigh nothing until the next comes into view.
+    sightings: u32,
     /// For each of the caller's sides being the client.
     votes: PerSide<u32>,
 }
@@ -365,6 +369,7 @@ impl Evidence {
                     *votes = votes.saturating_add(1);
                 }
             }
+            self.sightings = self.sightings.saturating_add(distinctive);
             if frames > 1 || run.chunks.contains(&start) {
                 self.weight = self.weight.saturating_add(distinctive.saturating_mul(2));
             }

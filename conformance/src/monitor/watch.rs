@@ -24,7 +24,8 @@ const PIECE_BYTES: usize = 64 << 10;
 ///
 /// It accuses only on what it has seen. If it joins late or is told of a [`gap`](Self::gap), it
 /// finds the frames again, adds a [`PartialCapture`](super::Kind::PartialCapture) note, and from then on reports only the
-/// violations that the missing bytes could not excuse.
+/// violations that the missing bytes could not excuse, in frames that it has confirmed. Where
+/// chunks end is part of that evidence, so give it one chunk for each packet or read.
 #[derive(Clone, Debug)]
 pub struct Monitor {
     journal: Journal,

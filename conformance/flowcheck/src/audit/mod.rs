@@ -21,7 +21,7 @@ use crate::input;
 use crate::output::{Output, Status};
 pub use collect::{Audit, Origin};
 pub use report_args::ReportArgs;
-pub use stream::{Stream, Unread};
+pub use stream::Stream;
 pub use unread::explain;
 
 /// Find who broke a window, and what stalled a consumer, in a packet capture

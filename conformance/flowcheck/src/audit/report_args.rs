@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use amqp091_qos::Dialect;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use flow_conformance::monitor::{Options, Protocol};
 
@@ -95,6 +95,19 @@ impl ReportArgs {
             page.display()
         );
         Ok(())
+    }
+
+    /// For a run that cannot be repeated: refuses a page whose folder is not there.
+    pub fn check_folder(&self) -> Result<()> {
+        match self.page_file().and_then(Path::parent) {
+            Some(folder) if folder != Path::new("") && !folder.is_dir() => {
+                bail!(
+                    "cannot write the page: there is no folder {}",
+                    folder.display()
+                )
+            }
+            _ => Ok(()),
+        }
     }
 
     /// `subject` names what was audited in an error, and `title` does so on the page.

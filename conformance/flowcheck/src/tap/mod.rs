@@ -74,6 +74,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
         "--timeout must be from 1 ms to 1 h"
     );
     args.report.check(out)?;
+    args.report.check_folder()?;
     let target = Target::parse(&args.url)?;
     let tls = args.tls.config(&target)?;
     let wanted = args.listen.unwrap_or(net::LOOPBACK);

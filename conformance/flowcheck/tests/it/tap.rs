@@ -256,6 +256,7 @@ fn it_stops_by_itself_and_refuses_what_cannot_work() {
     refusal(&[], "No client sent anything");
     refusal(&["--listen", &address], "cannot listen");
     refusal(&["--buffer", "1KB"], "from 4KiB");
+    refusal(&["--html", "no-such-folder/page.html"], "no folder");
     drop(taken);
     refusal(&["--listen", &address], "names the tap itself");
 }

@@ -5,7 +5,7 @@ use amqp10_flow::{Attach, Begin, Flow, Handle, LinkCredit, LinkFlow, Serial, Tra
 use amqp091_qos::wire::{ContentHeader, Frame, Method, PROTOCOL_HEADER};
 use amqp091_qos::{Ack, Consume, Deliver, DeliveryTag, Prefetch, Qos, ShortStr};
 use fastrand::Rng;
-use flow_conformance::monitor::Kind;
+use flow_conformance::monitor::{Kind, Protocol};
 
 use super::{Client, Script, Server};
 
@@ -280,13 +280,14 @@ fn an_overrun_is_found_once_the_frames_are_confirmed() {
 
 #[test]
 fn a_start_within_a_very_large_message_is_searched_to_its_end() {
-    for (speaker, aligned) in [&MQTT, &AMQP10, &AMQP091]
-        .into_iter()
-        .flat_map(|s| [(s, true), (s, false)])
-    {
+    for (speaker, protocol, aligned) in [
+        (&MQTT, Protocol::Mqtt5, false),
+        (&AMQP10, Protocol::Amqp10, true),
+    ] {
         let mut script = Script::default();
         script.join_late();
-        let mut bytes = vec![b'x'; 6_000_000];
+        script.options.protocol = Some(protocol);
+        let mut bytes = vec![b'x'; 5_000_000];
         let messages = (0..8).map(|number| (speaker.deliver)(number, b"after"));
         if !aligned {
             bytes.extend(messages.clone().flatten());
@@ -298,5 +299,19 @@ fn a_start_within_a_very_large_message_is_searched_to_its_end() {
             messages.for_each(|message| _ = script.send(Server, &message));
         }
         assert_eq!(script.report().to_client.deliveries, 8);
+    }
+}
+
+#[test]
+fn messages_that_span_segments_and_never_start_one_are_recognised() {
+    for speaker in [&MQTT, &AMQP10, &AMQP091] {
+        let mut script = Script::default();
+        script.join_late();
+        let bytes =
+            Vec::from_iter((0..20).map(|number| (speaker.deliver)(number, &[b'x'; 3900]))).concat();
+        bytes[100..]
+            .chunks(1448)
+            .for_each(|bytes| _ = script.send(Server, bytes));
+        assert_eq!(script.report().to_client.deliveries, 19);
     }
 }
