@@ -46,7 +46,7 @@ const moves = {
     }
   },
   "nack-all": () => void channel.nackAll(),
-  recover: async () => void (await channel.recover()),
+  recover: async (requeue) => (requeue === "1" ? void (await channel.recover()) : "no"),
   sync: () => setImmediate(),
 };
 

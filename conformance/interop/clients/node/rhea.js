@@ -11,6 +11,7 @@ rhea.on("message", ({ message, delivery }) => {
   held.set(String(message.body.content), delivery);
   console.log(`message ${message.body.content}`);
 });
+rhea.on("receiver_error", ({ receiver }) => console.error(receiver.error.condition));
 // Every message has been handed over, so a drain may end.
 rhea.on("sender_draining", ({ sender }) => sender.set_drained(true));
 

@@ -49,8 +49,8 @@ while True:
             channel.basic_ack(tags[int(number)])
         case ["nack-all"]:
             channel.basic_nack(0, multiple=True)
-        case ["recover"]:
-            channel.basic_recover(requeue=True)
+        case ["recover", requeue]:
+            channel.basic_recover(requeue=requeue == "1")
         case ["sync"]:
             pass
         case _:

@@ -20,6 +20,9 @@ class Receiving(MessagingHandler):
         held[number] = event.delivery
         print("message", number, flush=True)
 
+    def on_link_error(self, event: Event) -> None:
+        """The default closes the whole connection."""
+
 
 class Driver(MessagingHandler):
     def on_link_flow(self, event: Event) -> None:

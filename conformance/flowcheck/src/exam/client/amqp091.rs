@@ -9,7 +9,7 @@ use flow_conformance::scenario::amqp091::{Delivery, Method, Receiver};
 use super::sitting::{Heard, Part, Sitting};
 use crate::net::amqp091::{content, decode, encode};
 
-/// The queue's name, and the tag of a consumer that chooses none.
+/// The tag of a consumer that chooses none.
 const NAME: &str = "exam";
 
 #[derive(Default)]
@@ -17,6 +17,8 @@ pub struct Broker {
     /// The scenario's channel is the first on which the client sets a limit or consumes.
     channel: Option<u16>,
     consumer_tag: Option<String>,
+    /// The `recover-ok` for a `recover` without `requeue`, until a step sends it.
+    recover_ok: Option<Vec<u8>>,
 }
 
 impl Part for Broker {
@@ -43,6 +45,10 @@ impl Part for Broker {
                 self.consumer_tag = Some(tag_or_ours(consume.consumer_tag)?.as_str().to_owned());
                 Method::Consume
             }
+            Wire::Recover(recover) if !recover.requeue => {
+                self.recover_ok = answers.pop();
+                return Ok(Heard::Nothing);
+            }
             Wire::Cancel(_) => {
                 self.consumer_tag = None;
                 Method::Cancel
@@ -67,6 +73,10 @@ impl Part for Broker {
         }
         Ok(Heard::Frame(method))
     }
+
+    fn owes_an_answer(&self) -> bool {
+        self.recover_ok.is_some()
+    }
 }
 
 fn tag_or_ours(tag: ShortStr<'_>) -> Result<ShortStr<'_>> {
@@ -77,7 +87,7 @@ fn tag_or_ours(tag: ShortStr<'_>) -> Result<ShortStr<'_>> {
     })
 }
 
-/// Every `-ok` comes at once, and is no step.
+/// The `-ok` for a request.
 fn answer(request: Wire<'_>) -> Result<Option<Wire<'_>>> {
     Ok(Some(match request {
         Wire::ChannelOpen => Wire::ChannelOpenOk,
@@ -97,7 +107,7 @@ fn answer(request: Wire<'_>) -> Result<Option<Wire<'_>>> {
 }
 
 impl Broker {
-    fn deliver(&self, delivery: Delivery) -> Result<Vec<u8>> {
+    fn deliver(&self, delivery: Delivery, routing_key: ShortStr<'_>) -> Result<Vec<u8>> {
         let consumer = self.channel.zip(self.consumer_tag.as_deref());
         let (channel, consumer_tag) = consumer.context("there is no consumer")?;
         let deliver = Wire::Deliver(Deliver {
@@ -105,10 +115,19 @@ impl Broker {
             delivery_tag: DeliveryTag::from_wire(delivery.delivery_tag).context("tag 0")?,
             redelivered: false,
             exchange: ShortStr::EMPTY,
-            routing_key: ShortStr::new(NAME)?,
+            routing_key,
         });
         let [header, body] = content(channel, delivery.number.to_string().as_bytes())?;
         Ok([encode(deliver.on_channel(channel))?, header, body].concat())
+    }
+}
+
+impl Sitting<Broker> {
+    fn deliver(&mut self, delivery: Delivery, routing_key: ShortStr<'_>) -> Result<(), Stop> {
+        if !self.hope(|it| it.part.consumer_tag.is_some())? {
+            return Err(self.skip("the client has no consumer"));
+        }
+        self.send(self.part.deliver(delivery, routing_key))
     }
 }
 
@@ -125,10 +144,30 @@ impl Receiver for Sitting<Broker> {
     }
 
     fn on_deliver(&mut self, delivery: Delivery) -> Result<(), Stop> {
-        if !self.hope(|it| it.part.consumer_tag.is_some())? {
-            return Err(self.skip("the client has no consumer"));
+        self.deliver(delivery, ShortStr::EMPTY)
+    }
+
+    /// The bytes name the scenario's channel and consumer, so only their routing key is kept.
+    fn on_deliver_bytes(&mut self, delivery: Delivery, bytes: &[u8]) -> Result<(), Stop> {
+        match decode(bytes) {
+            Ok(Frame::Method {
+                method: Wire::Deliver(deliver),
+                ..
+            }) => self.deliver(delivery, deliver.routing_key),
+            _ => Err(self.skip("the exam cannot pass these bytes on")),
         }
-        self.send(self.part.deliver(delivery))
+    }
+
+    fn recover_without_requeue(&mut self) -> Result<(), Stop> {
+        self.ask("recover 0")?;
+        self.require("the client sent no basic.recover", |it| {
+            it.part.owes_an_answer()
+        })
+    }
+
+    fn on_recover_ok(&mut self) -> Result<(), Stop> {
+        let answer = self.part.recover_ok.take();
+        self.send(answer.context("no basic.recover came"))
     }
 
     fn ack(&mut self, delivery: Delivery) -> Result<(), Stop> {
@@ -145,7 +184,7 @@ impl Receiver for Sitting<Broker> {
     }
 
     fn recover(&mut self) -> Result<(), Stop> {
-        self.ask("recover")
+        self.ask("recover 1")
     }
 
     fn written(&mut self) -> Result<Vec<Method>, Stop> {

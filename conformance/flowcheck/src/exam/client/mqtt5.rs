@@ -25,8 +25,8 @@ pub struct Broker {
     awaiting: HashSet<(AckKind, u16)>,
     /// The identifiers of the messages that the application has been told to acknowledge.
     finished: HashSet<u16>,
-    /// How many messages of this connection the application holds.
-    held: u32,
+    /// Those of this connection's messages that it holds.
+    held: HashSet<u16>,
     /// The identifier of the latest PUBLISH, until the client answers it.
     unanswered: Option<u16>,
 }
@@ -123,7 +123,7 @@ impl Sitting<Broker> {
         if session_present && connect.clean_start {
             return Err(self.skip("the client does not ask to resume its session"));
         }
-        self.part.held = 0;
+        self.part.held.clear();
         self.send(connack(connect, limit, session_present))
     }
 
@@ -243,17 +243,19 @@ impl Receiver for Sitting<Broker> {
         // A client may answer first and hand the message over next.
         self.await_silence()?;
         let given = self.was_given(publish.number);
-        if !given && self.part.unanswered.is_some() && self.part.held > 0 {
+        let held = &self.part.held;
+        let is_behind_another = !held.is_empty() && !held.contains(&publish.packet_id);
+        if !given && self.part.unanswered.is_some() && is_behind_another {
             return Err(self.skip("the client gives its application one message at a time"));
         }
-        self.part.held += u32::from(given);
+        self.part.held.extend(given.then_some(publish.packet_id));
         Ok(given)
     }
 
     fn acknowledge(&mut self, publish: Publish, reason_code: u8) -> Result<(), Stop> {
         self.await_message(publish.number)?;
         self.part.finished.insert(publish.packet_id);
-        self.part.held = self.part.held.saturating_sub(1);
+        self.part.held.remove(&publish.packet_id);
         self.ask(format_args!("ack {} {reason_code}", publish.number))
     }
 

@@ -87,9 +87,11 @@ async fn main() -> Result<()> {
                 let builder = builder
                     .credit_mode(CreditMode::Auto(window))
                     .auto_accept(false);
-                let receiver = builder.attach(session).await?;
+                match builder.attach(session).await {
+                    Ok(receiver) => _ = tokio::spawn(receive(receiver, link, links.clone(), moves)),
+                    Err(refusal) => eprintln!("{refusal}"),
+                }
                 tasks.insert(link, task);
-                tokio::spawn(receive(receiver, link, links.clone(), moves));
             }
             (("ack", &[number]), _) => _ = tasks[&links.lock().unwrap()[&number]].send(line),
             (("send" | "window" | "drain", &[link, ..]), _) => _ = tasks[&link].send(line),

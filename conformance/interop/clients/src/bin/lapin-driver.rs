@@ -68,9 +68,11 @@ async fn main() -> Result<()> {
                     .basic_nack(0, BasicNackOptions { multiple, requeue })
                     .await?;
             }
-            ("recover", _) => {
+            ("recover", &[requeue]) => {
                 channel
-                    .basic_recover(BasicRecoverOptions { requeue: true })
+                    .basic_recover(BasicRecoverOptions {
+                        requeue: requeue == 1,
+                    })
                     .await?
             }
             // The client reconnects by itself.

@@ -24,7 +24,8 @@ struct Driver {
 impl Driver {
     fn send(&mut self, packet: Packet<'_>, out: &mut Vec<u8>) -> Result<()> {
         self.client.sent_frame(&packet, |_| {})?;
-        Ok(packet.put(out)?)
+        packet.put(out)?;
+        Ok(())
     }
 
     /// Tells the server which rule it broke.
@@ -98,9 +99,11 @@ impl Own for Driver {
                 let number = report(publish.payload)?;
                 self.held.extend(ticket.map(|ticket| (number, ticket)));
             }
-            // A stray acknowledgement changes no count, so this client carries on.
-            (Err(violation), Packet::Ack(_)) => eprintln!("{violation}"),
-            (Err(violation), _) => return self.refuse(violation.code(), violation.into(), out),
+            (Err(violation), _) if violation.code() == ReasonCode::RECEIVE_MAXIMUM_EXCEEDED => {
+                return self.refuse(violation.code(), violation.into(), out);
+            }
+            // Real servers repeat packets, which changes no count, so this client carries on.
+            (Err(violation), _) => eprintln!("{violation}"),
             (Ok(_), _) => {}
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! The kit's AMQP 1.0 roles, over a socket.
+//! The broker's side of an AMQP 1.0 session.
 //!
 //! A scenario names its own handles and starting counters, and a client chooses others. So each
 //! counter is shifted, both ways, by the difference between the two starts. If a scenario counts
@@ -8,18 +8,16 @@
 use std::collections::BTreeMap;
 
 use amqp10_flow::wire::{Frame as Wire, OtherKind, Performative};
-use amqp10_flow::{Attach, Disposition, ErrorInfo, Handle, Outcome, Role, Serial};
+use amqp10_flow::{Attach, Condition, Detach, Disposition, Handle, Outcome, Role, Serial};
 use anyhow::{Context, Result, bail};
-use fe2o3_amqp_types::performatives::Close;
-use flow_conformance::scenario::amqp10::{Begin, Flow, Frame, Receiver, Sender, Transfer};
-use flow_conformance::scenario::{Stop, Value};
+use flow_conformance::scenario::amqp10::{Begin, Flow, Frame, Transfer};
 
-use super::sitting::{FRAME_SIZE, Heard, Part, Sitting};
+use crate::exam::client::sitting::{Heard, Part};
 use crate::net::amqp10::{data, decode, encode};
 
 /// The session window of the scenarios that are about something else. Any window that their
 /// longest run of transfers fits will do in its place.
-const WIDE: u32 = 1000;
+pub const WIDE: u32 = 1000;
 const WIDE_ENOUGH: u32 = 256;
 
 /// A scenario that starts a counter above this is about its wrapping, which no shift can test.
@@ -35,6 +33,9 @@ pub struct Broker {
     links: BTreeMap<u32, Link>,
     /// The id of the client's first delivery.
     first_delivery_id: Option<u32>,
+    /// A flow of ours has left out a counter, as one does that crosses the client's `begin` or
+    /// `attach`. Here it follows our answers to those, so a strict client may close (2.7.4).
+    feigned_a_crossing: bool,
 }
 
 struct Session {
@@ -51,6 +52,8 @@ struct Link {
     /// The client's handle, and its whole `attach`.
     attached: Option<(Handle, Vec<u8>)>,
     is_answered: bool,
+    /// We have detached it, so the client's `detach` is only the answer.
+    is_refused: bool,
     /// How many frames each message is meant to have, and how many the latest has had.
     frames_each: u32,
     frames: u32,
@@ -62,8 +65,11 @@ impl Part for Broker {
     type Frame = Frame;
 
     fn hear(&mut self, frame: &[u8], _: &mut Vec<Vec<u8>>) -> Result<Heard<Frame>> {
-        let closed =
-            |error: Option<ErrorInfo<'_>>| Heard::Closed(error.map(|e| e.condition).into());
+        let feigned = self.feigned_a_crossing;
+        let closed = |condition: Option<&str>| match feigned {
+            true => Heard::Unfit("the client takes no flow that leaves out a known counter".into()),
+            false => Heard::Closed(condition.into()),
+        };
         Ok(match decode(frame)? {
             Wire::Performative {
                 channel,
@@ -75,19 +81,15 @@ impl Part for Broker {
                     Heard::Frame(Frame::Flow(self.as_scripted(flow.into())?))
                 }
                 Performative::Transfer(transfer) => self.on_transfer(&transfer)?,
-                Performative::Detach(detach) => closed(detach.error),
-                Performative::End(end) => closed(end.error),
+                Performative::Detach(detach) if self.link_of(detach.handle)?.1.is_refused => {
+                    Heard::Nothing
+                }
+                Performative::Detach(detach) => closed(detach.error.map(|error| error.condition)),
+                Performative::End(end) => closed(end.error.map(|error| error.condition)),
                 _ => Heard::Nothing,
             },
             Wire::Other(other) if other.kind() == OtherKind::Close => {
-                let close: Close = serde_amqp::from_slice(other.body())?;
-                let condition = close
-                    .error
-                    .map(|error| serde_amqp::to_value(&error.condition));
-                Heard::Closed(match condition.transpose()? {
-                    Some(serde_amqp::Value::Symbol(symbol)) => symbol.as_str().into(),
-                    _ => Value::Absent,
-                })
+                closed(other.error().map(|error| error.condition))
             }
             _ => Heard::Nothing,
         })
@@ -107,6 +109,35 @@ fn shift(scripted: u32, actual: u32) -> Option<u32> {
 }
 
 impl Broker {
+    /// The client is about to be asked for a session.
+    pub fn expect_session(&mut self, window: Option<u32>, first_id: u32) {
+        (self.window, self.first_id) = (window, first_id);
+    }
+
+    /// The client is about to be asked for a link. A receiver has no count of its own.
+    pub fn expect_link(&mut self, handle: u32, first_count: u32) {
+        self.links.entry(handle).or_default().first_count = first_count;
+    }
+
+    /// The client is about to be asked for a message of this many frames.
+    pub fn expect_frames(&mut self, handle: u32, frames: u32) {
+        self.links.entry(handle).or_default().frames_each = frames;
+    }
+
+    pub fn has_session(&self) -> bool {
+        self.session.is_some()
+    }
+
+    /// Accepts the client's deliveries, which a scenario numbers from 0.
+    pub fn disposition(&self, first: u32, last: u32) -> Result<Vec<u8>> {
+        let id =
+            |number: u32| Serial::new(self.first_delivery_id.unwrap_or(0).wrapping_add(number));
+        ours(Performative::Disposition(Disposition {
+            last: Some(id(last)),
+            ..Disposition::settle(Role::Receiver, id(first), Outcome::Accepted)
+        }))
+    }
+
     fn on_begin(&mut self, channel: u16, mut begin: Begin) -> Heard<Frame> {
         if self.session.is_some() {
             return Heard::Unfit("the client begins a second session".into());
@@ -183,7 +214,9 @@ impl Broker {
     }
 
     /// The scenario's flow, in the client's numbers.
-    fn flow(&self, mut flow: Flow) -> Result<Vec<u8>> {
+    pub fn flow(&mut self, mut flow: Flow) -> Result<Vec<u8>> {
+        self.feigned_a_crossing |= flow.next_incoming_id.is_none()
+            || flow.handle.is_some() != flow.delivery_count.is_some();
         let link = flow.handle.and_then(|handle| self.links.get(&handle));
         let link_shift = link.map_or(0, |link| link.shift);
         flow.delivery_count = flow.delivery_count.map(|n| n.wrapping_add(link_shift));
@@ -193,7 +226,7 @@ impl Broker {
         ours(Performative::Flow(flow.into()))
     }
 
-    fn answer_begin(&mut self, begin: Begin) -> Result<Vec<u8>> {
+    pub fn answer_begin(&mut self, begin: Begin) -> Result<Vec<u8>> {
         let session = self.session.as_mut().context("no session has begun")?;
         session.is_answered = true;
         ours(Performative::Begin(amqp10_flow::Begin {
@@ -202,18 +235,39 @@ impl Broker {
         }))
     }
 
-    /// A receiver's `attach`, or with a count a sender's, that agrees to all of the client's.
-    fn answer_attach(&mut self, handle: u32, count: Option<u32>) -> Result<Vec<u8>> {
+    /// The client's `attach` for the link, which is about to be answered.
+    fn take_up(&mut self, handle: u32) -> Result<Attach<'_>> {
         let link = self.links.get_mut(&handle).context("no such link")?;
         link.is_answered = true;
         let frame = link.attached.as_ref().map(|(_, frame)| decode(frame));
-        let Some(Wire::Performative {
-            performative: Performative::Attach(theirs),
-            ..
-        }) = frame.transpose()?
-        else {
-            bail!("the link is not attached");
-        };
+        match frame.transpose()? {
+            Some(Wire::Performative {
+                performative: Performative::Attach(attach),
+                ..
+            }) => Ok(attach),
+            _ => bail!("the link is not attached"),
+        }
+    }
+
+    /// A sender's `attach` with only a name, a handle and a role, and a `detach` with the reason.
+    pub fn refuse(&mut self, handle: u32) -> Result<Vec<u8>> {
+        /// The encoding of `false`, which as a role is the sender.
+        const SENDER: u8 = 0x42;
+        self.links.entry(handle).or_default().is_refused = true;
+        let (name, handle) = (self.take_up(handle)?.name, Handle(handle));
+        // The codec writes no sender without a count. A bare receiver ends with its role.
+        let attach = ours(Performative::Attach(Attach::receiver(name, handle)))?;
+        let detach = ours(Performative::Detach(Detach {
+            handle,
+            closed: true,
+            error: Some(Condition::NotImplemented.into()),
+        }))?;
+        Ok([&attach[..attach.len() - 1], &[SENDER], &detach].concat())
+    }
+
+    /// A receiver's `attach`, or with a count a sender's, that agrees to all of the client's.
+    pub fn answer_attach(&mut self, handle: u32, count: Option<u32>) -> Result<Vec<u8>> {
+        let theirs = self.take_up(handle)?;
         let plain = match count {
             Some(count) => Attach::sender(theirs.name, Handle(handle), Serial::new(count)),
             None => Attach::receiver(theirs.name, Handle(handle)),
@@ -229,7 +283,7 @@ impl Broker {
 
     /// A message's number is its delivery-id. Each frame but the last has one byte of it, as some
     /// clients cannot take a frame with none.
-    fn transfer(&mut self, transfer: Transfer) -> Result<Vec<u8>> {
+    pub fn transfer(&mut self, transfer: Transfer) -> Result<Vec<u8>> {
         let (id, handle) = (transfer.delivery_id, transfer.handle);
         let unsent = &mut self.links.get_mut(&handle).context("no such link")?.unsent;
         if unsent.is_empty() {
@@ -245,7 +299,7 @@ impl Broker {
         }))
     }
 
-    fn is_attached(&self, handle: u32) -> bool {
+    pub fn is_attached(&self, handle: u32) -> bool {
         self.links
             .get(&handle)
             .is_some_and(|link| link.attached.is_some())
@@ -254,120 +308,4 @@ impl Broker {
 
 fn ours(performative: Performative<'_>) -> Result<Vec<u8>> {
     encode(performative.on_channel(0))
-}
-
-impl Sitting<Broker> {
-    fn ask_to_begin(&mut self, window: Option<u32>, first_id: u32) -> Result<(), Stop> {
-        (self.part.window, self.part.first_id) = (window, first_id);
-        self.connect("connect")?;
-        self.ask(format_args!("begin {} {first_id}", window.unwrap_or(WIDE)))?;
-        self.require("the client began no session", |it| {
-            it.part.session.is_some()
-        })
-    }
-
-    fn answer_begin(&mut self, begin: Begin) -> Result<(), Stop> {
-        let answer = self.part.answer_begin(begin);
-        self.send(answer)
-    }
-
-    fn answer_attach(&mut self, handle: u32, count: Option<u32>) -> Result<(), Stop> {
-        self.require("the client attached no link", |it| {
-            it.part.is_attached(handle)
-        })?;
-        let answer = self.part.answer_attach(handle, count);
-        self.send(answer)
-    }
-}
-
-impl Sender for Sitting<Broker> {
-    fn on_begin(&mut self, begin: Begin, next_outgoing_id: u32) -> Result<(), Stop> {
-        self.ask_to_begin(None, next_outgoing_id)?;
-        self.answer_begin(begin)
-    }
-
-    fn on_attach(&mut self, handle: u32, first_count: u32) -> Result<(), Stop> {
-        self.part.links.entry(handle).or_default().first_count = first_count;
-        self.ask(format_args!("sender {handle} {first_count}"))?;
-        self.answer_attach(handle, None)
-    }
-
-    fn on_flow(&mut self, flow: Flow) -> Result<(), Stop> {
-        self.send(self.part.flow(flow))
-    }
-
-    fn queue(&mut self, handle: u32, frames: u32) -> Result<(), Stop> {
-        self.part.links.entry(handle).or_default().frames_each = frames;
-        // Just too much for one frame fewer, which leaves the last frame's room for all the headers.
-        let bytes = frames.saturating_sub(1) * FRAME_SIZE + 1;
-        self.ask(format_args!("send {handle} {bytes}"))
-    }
-
-    fn on_disposition(&mut self, first: u32, last: u32) -> Result<(), Stop> {
-        let start = self.part.first_delivery_id.unwrap_or(0);
-        let id = |number: u32| Serial::new(start.wrapping_add(number));
-        self.send(ours(Performative::Disposition(Disposition {
-            last: Some(id(last)),
-            ..Disposition::settle(Role::Receiver, id(first), Outcome::Accepted)
-        })))
-    }
-
-    fn written(&mut self) -> Result<Vec<Frame>, Stop> {
-        Sitting::written(self)
-    }
-
-    fn wait_for_more(&mut self) -> bool {
-        Sitting::wait_for_more(self)
-    }
-}
-
-impl Receiver for Sitting<Broker> {
-    fn begin(&mut self, incoming_window: u32) -> Result<(), Stop> {
-        self.ask_to_begin(Some(incoming_window), 0)
-    }
-
-    fn attach(&mut self, handle: u32, window: u32) -> Result<(), Stop> {
-        self.part.links.entry(handle).or_default();
-        self.ask(format_args!("receiver {handle} {window}"))?;
-        // A client may hold its `attach` back until its `begin` has been answered.
-        self.hope(|it| it.part.is_attached(handle)).map(drop)
-    }
-
-    fn on_begin(&mut self, begin: Begin) -> Result<(), Stop> {
-        self.answer_begin(begin)
-    }
-
-    fn on_attach(&mut self, handle: u32, initial_delivery_count: u32) -> Result<(), Stop> {
-        self.answer_attach(handle, Some(initial_delivery_count))
-    }
-
-    fn on_transfer(&mut self, frame: Transfer) -> Result<(), Stop> {
-        let transfer = self.part.transfer(frame);
-        self.send(transfer)
-    }
-
-    fn on_flow(&mut self, flow: Flow) -> Result<(), Stop> {
-        self.send(self.part.flow(flow))
-    }
-
-    fn settle(&mut self, _: u32, delivery_id: u32) -> Result<(), Stop> {
-        self.await_message(delivery_id)?;
-        self.ask(format_args!("ack {delivery_id}"))
-    }
-
-    fn set_window(&mut self, handle: u32, window: u32) -> Result<(), Stop> {
-        self.ask(format_args!("window {handle} {window}"))
-    }
-
-    fn drain(&mut self, handle: u32) -> Result<(), Stop> {
-        self.ask(format_args!("drain {handle}"))
-    }
-
-    fn written(&mut self) -> Result<Vec<Frame>, Stop> {
-        Sitting::written(self)
-    }
-
-    fn wait_for_more(&mut self) -> bool {
-        Sitting::wait_for_more(self)
-    }
 }
