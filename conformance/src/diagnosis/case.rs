@@ -195,6 +195,11 @@ pub(super) fn ids<'a>(lanes: impl Iterator<Item = &'a Lane>) -> Vec<LaneId> {
     ids
 }
 
+/// A lane as people know it: by its queue or topic, if the wire showed one.
+pub(super) fn name(lane: &Lane) -> String {
+    (lane.address.as_ref()).map_or_else(|| lane.name.clone(), |address| format!("\"{address}\""))
+}
+
 pub(super) fn deliveries(count: u64) -> String {
     format!(
         "{count} {}",

@@ -3,7 +3,7 @@
 use alloc::{format, string::String, vec::Vec};
 
 use super::{
-    case::{Case, at_packet, deliveries, ids},
+    case::{Case, at_packet, deliveries, ids, name},
     cause::{Cause, Diagnosis, Rank},
 };
 use crate::monitor::{Closure, Elapsed, Kind, Lane, Manner, Protocol, Report, Scope, Side};
@@ -142,7 +142,7 @@ fn speaks_of_time(error: &str) -> bool {
 }
 
 fn deed(protocol: Protocol, scope: Scope, lane: Option<&Lane>) -> String {
-    let title = lane.map(Lane::title);
+    let title = lane.map(name);
     let with_lane = |deed: String| match &title {
         Some(title) => format!("{deed}, and with it {title}"),
         None => deed,

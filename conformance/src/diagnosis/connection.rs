@@ -3,7 +3,7 @@
 use alloc::{format, string::String, vec, vec::Vec};
 
 use super::{
-    case::{at_packet, deliveries, ids, overlap, patience},
+    case::{at_packet, deliveries, ids, name, overlap, patience},
     cause::{Cause, Diagnosis, Rank},
 };
 use crate::monitor::{Elapsed, Finding, Kind, Lane, Limit, Report, Side, Wait, Waits};
@@ -35,12 +35,8 @@ fn violation(report: &Report, finding: &Finding, times: u64) -> Option<Diagnosis
         Kind::Malformed => "sent bytes that are not a frame".into(),
         _ => "sent a value that the protocol forbids".into(),
     };
-    let place = lane.map_or_else(String::new, |lane| format!(" on {}", lane.title()));
-    let mut evidence = vec![format!(
-        "The first time{}: {}.",
-        at_packet(finding.at),
-        finding.message
-    )];
+    let place = lane.map_or_else(String::new, |lane| format!(" on {}", name(lane)));
+    let mut evidence = vec![finding.message.clone()];
     if times > finding.count {
         evidence.push(format!("It happened {times} times, on more than one lane."));
     }
@@ -142,7 +138,7 @@ pub(super) fn not_reading(report: &Report, side: Side) -> Option<Diagnosis> {
         found.evidence.push(format!(
             "It had been sent {} on {}{limit}.",
             deliveries(lane.totals.deliveries),
-            lane.title()
+            name(lane)
         ));
     }
     found.advice = match side {

@@ -4,7 +4,7 @@ use alloc::{format, string::String, vec};
 use core::time::Duration;
 
 use super::{
-    case::{Case, RECOVERED, at_packet, deliveries},
+    case::{Case, RECOVERED, at_packet, deliveries, name},
     cause::{Cause, Diagnosis, Rank},
 };
 use crate::{
@@ -49,7 +49,7 @@ fn too_small_for_round_trip(case: &Case<'_>) -> Option<Diagnosis> {
         ongoing: !case.is_overdue(case.since(rounds.until), round),
         message: format!(
             "The {receiver}'s window of {window} on {} is too small for a round trip of {}, and holds the rate to {}.",
-            case.lane.title(),
+            name(case.lane),
             Elapsed(round_trip),
             rate(each)
         ),
@@ -114,7 +114,7 @@ fn trickle(case: &Case<'_>) -> Option<Diagnosis> {
         ongoing: !case.is_overdue(case.since(last), share(wait.length, sent)?),
         message: format!(
             "The server grants credit on {} only {grant} at a time{fall}, which holds the rate to {}.",
-            case.lane.title(), rate(share(wait.length, sent)?)
+            name(case.lane), rate(share(wait.length, sent)?)
         ),
         evidence: vec![format!("From the frame{}, the client was without credit for {} of {}.", at_packet(since), Elapsed(shut_for.min(wait.length)), Elapsed(wait.length))],
         advice: "The broker or router is holding the publisher back. Look for a slow consumer, a full queue or a quota behind it, and at its setting for link capacity.".into(),
@@ -170,7 +170,7 @@ pub(super) fn flooded(case: &Case<'_>) -> Option<Diagnosis> {
     if peak < too_many || backlog < needed || is_excused || !case.acks_would_show() {
         return None;
     }
-    let title = case.lane.title();
+    let title = name(case.lane);
     let (message, advice, rank) = match grant {
         Some(grant) => (
             format!("The {receiver} let {peak} deliveries pile up on {title}, by renewing its credit of {grant} faster than it settles."),
@@ -240,7 +240,7 @@ pub(super) fn ineffective_limit(case: &Case<'_>) -> Option<Diagnosis> {
 
 fn missed_limit(case: &Case<'_>) -> Option<(String, Wait, bool)> {
     let missed = case.facts.missed_limit.as_deref()?;
-    let (asked, held, title) = (missed.asked, missed.held, case.lane.title());
+    let (asked, held, title) = (missed.asked, missed.held, name(case.lane));
     let ongoing = case.held() > 0;
     if held > asked {
         let costs = held >= asked.saturating_mul(2) || case.longest_held() >= case.patience;
@@ -278,7 +278,7 @@ fn pushed_without_acks(case: &Case<'_>) -> Option<(String, Wait, bool)> {
     let is_burst =
         sent >= PILE.max(asked.saturating_mul(GRANTS)).into() && share(wait.length, sent)? < BURST;
     (is_no_ack && is_burst && !case.lane.exclusive && wait.since.time.is_some()).then(|| {
-        let (title, length) = (case.lane.title(), Elapsed(wait.length));
+        let (title, length) = (name(case.lane), Elapsed(wait.length));
         (format!("The client's limit of {asked} does not apply to {title}, which needs no acknowledgements and was sent {sent} deliveries in {length}."), wait, true)
     })
 }
@@ -298,7 +298,7 @@ pub(super) fn uneven_share(case: &Case<'_>) -> Option<Diagnosis> {
         ongoing: case.held() > 0,
         message: format!(
             "One consumer took the backlog of {} while the others sat idle.",
-            case.lane.title()
+            name(case.lane)
         ),
         evidence: vec![
             format!("The {}.", note.message),

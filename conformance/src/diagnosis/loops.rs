@@ -3,7 +3,7 @@
 use alloc::{collections::BTreeMap, format, vec, vec::Vec};
 
 use super::{
-    case::{Case, RECOVERED, deliveries},
+    case::{Case, RECOVERED, deliveries, name},
     cause::{Cause, Diagnosis, Rank},
 };
 use crate::monitor::{Activity, Report};
@@ -47,7 +47,7 @@ pub(super) fn on_one_lane(case: &Case<'_>) -> Option<Diagnosis> {
         ongoing,
         message: format!(
             "The {receiver} keeps handing messages back on {}, and they keep coming again.",
-            case.lane.title()
+            name(case.lane)
         ),
         evidence,
         advice: ADVICE.into(),
@@ -66,13 +66,13 @@ pub(super) fn across_lanes(reports: &[&Report]) -> Vec<Diagnosis> {
             .filter(|lane| lane.totals.deliveries > 0)
         {
             // Lanes that do not compete for a topic are told apart by their client's name.
-            let name = lane
+            let source = lane
                 .address
                 .as_ref()
                 .filter(|_| !lane.exclusive)
                 .unwrap_or(&lane.name);
             sources
-                .entry((lane.sender, name))
+                .entry((lane.sender, source))
                 .or_default()
                 .push((index, Case::new(report, lane)));
         }
@@ -95,7 +95,7 @@ pub(super) fn across_lanes(reports: &[&Report]) -> Vec<Diagnosis> {
         let receiver = last.receiver;
         (attempts >= ATTEMPTS).then(|| Diagnosis {
             connection,
-            message: format!("The {receiver} keeps going away without acknowledging on {}, and is sent the messages again each time that it returns.", last.lane.title()),
+            message: format!("The {receiver} keeps going away without acknowledging on {}, and is sent the messages again each time that it returns.", name(last.lane)),
             evidence: vec![format!("It came back {attempts} times in a row, and acknowledged nothing.")],
             advice: ADVICE.into(),
             ..last.found(Cause::RedeliveryLoop, receiver, Rank::Connection, last.since(last.lane.opened))

@@ -1,6 +1,6 @@
 //! Applies every rule, and puts the causes in order.
 
-use alloc::vec::Vec;
+use alloc::{format, vec::Vec};
 
 use super::{
     case::Case,
@@ -84,6 +84,10 @@ fn on_one_connection(report: &Report) -> Vec<Diagnosis> {
         let lane = found.lane.and_then(|id| report.lane(id));
         let is_of_lane = !matches!(found.cause, Cause::Blocked | Cause::NotReading);
         found.ongoing &= !(is_of_lane && lane.is_some_and(|lane| was_replaced(report, lane)));
+        let named = lane.filter(|lane| is_of_lane && lane.address.is_some());
+        found
+            .evidence
+            .extend(named.map(|lane| format!("This concerns {}.", lane.name)));
     }
     all
 }

@@ -9,7 +9,7 @@ use alloc::{
 use core::time::Duration;
 
 use super::{
-    case::{Case, PACES, RECOVERED, at_packet, deliveries, overlap},
+    case::{Case, PACES, RECOVERED, at_packet, deliveries, name, overlap},
     cause::{Cause, Diagnosis, Rank},
     connection::CAPTURE_AGAIN,
 };
@@ -82,7 +82,7 @@ fn leak(case: &Case<'_>, backlog: &Backlog) -> Option<Diagnosis> {
         message: format!(
             "The {receiver} skipped {} on {}: it acknowledged later ones, and never these.",
             deliveries(skipped),
-            case.lane.title()
+            name(case.lane)
         ),
         evidence,
         advice: format!(
@@ -98,7 +98,7 @@ fn stopped(case: &Case<'_>, backlog: &Backlog, wait: Wait) -> Diagnosis {
     } = *case;
     let last_stray = case.strays().map(|strays| strays.period.overlap(wait));
     let silence = wait.length.saturating_sub(last_stray.unwrap_or_default());
-    let (title, length) = (case.lane.title(), Elapsed(silence));
+    let (title, length) = (name(case.lane), Elapsed(silence));
     if backlog.awaiting_sender == backlog.count {
         return Diagnosis {
             message: format!(
@@ -184,7 +184,7 @@ fn paused(case: &Case<'_>, wait: Wait) -> Diagnosis {
         ongoing: false,
         message: format!(
             "The {receiver} acknowledged nothing on {} for {}, and then went on.",
-            case.lane.title(),
+            name(case.lane),
             Elapsed(wait.length)
         ),
         evidence: vec![format!(
@@ -212,7 +212,7 @@ fn undecided(case: &Case<'_>, wait: Wait) -> Diagnosis {
         message: format!(
             "The capture shows too little to tell: {} on {} had no acknowledgement, but may need none.",
             deliveries(case.held()),
-            case.lane.title()
+            name(case.lane)
         ),
         evidence: vec![
             "The consumer began before the capture, or only one direction was captured.".into(),
@@ -239,7 +239,7 @@ pub(super) fn no_credit(case: &Case<'_>) -> Option<Diagnosis> {
     let Case {
         sender, receiver, ..
     } = *case;
-    let (title, length) = (case.lane.title(), Elapsed(wait.length));
+    let (title, length) = (name(case.lane), Elapsed(wait.length));
     let deed = match (gate, ongoing) {
         (Gate::LinkCredit, true) => format!("has granted no credit on {title} for {length}"),
         (Gate::LinkCredit, false) => format!("granted no credit on {title} for {length}"),
@@ -382,7 +382,7 @@ pub(super) fn drain(case: &Case<'_>) -> Option<Diagnosis> {
         ongoing: open.is_some(),
         message: format!(
             "The {sender} left a drain on {} unanswered for {}.",
-            case.lane.title(),
+            name(case.lane),
             Elapsed(wait.length)
         ),
         evidence: vec![format!(

@@ -153,6 +153,12 @@ pub fn points(audit: &Audit, causes: &Causes) -> Vec<Point> {
     });
     points.extend(rest.iter().take(MAX_SHOWN).map(|&(index, finding)| {
         let mut point = Point::finding(number(index), finding);
+        let lane = finding
+            .lane
+            .and_then(|id| audit.connections[index].report.lane(id));
+        if let Some(address) = lane.and_then(|lane| lane.address.as_ref()) {
+            point.text = format!("On \"{address}\", {}", point.text);
+        }
         point.text += stall_in_context(causes, index, finding);
         point
     }));

@@ -46,7 +46,7 @@ fn says(text: &str, pattern: &str) -> bool {
 }
 
 /// Such as `ack-leak client`, `unknown` or `none`.
-pub fn first_cause(report: &Value) -> String {
+fn first_cause(report: &Value) -> String {
     let Some(first) = items(report, "diagnosis").first() else {
         return "none".into();
     };

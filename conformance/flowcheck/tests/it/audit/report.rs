@@ -1,8 +1,9 @@
 //! What the terminal report and the page show, and what they keep back.
 
 use amqp10_flow::wire::Performative;
-use amqp10_flow::{Attach, Begin, Handle, Serial, Terminus, Transfer};
+use amqp10_flow::{Attach, Begin, Detach, ErrorInfo, Handle, Serial, Terminus, Transfer};
 
+use super::incidents::incident;
 use super::packets::{Conversation, PLAIN};
 use super::{OVERRUNS, audit, file};
 use crate::run::flowcheck;
@@ -80,6 +81,102 @@ fn names_stay_text_and_payloads_stay_out() {
             "{output}"
         );
     }
+}
+
+/// A session on which the server sends one delivery without credit on each of so many links, and
+/// then detaches the first with this reason.
+fn overrun_links(links: u32, reason: &str) -> Vec<u8> {
+    let begin = Begin {
+        incoming_window: u32::MAX,
+        ..Begin::default()
+    };
+    let (mut conversation, mut segments) = Conversation::open(5672);
+    for from in 0..2 {
+        segments.push(conversation.says(from, b"AMQP\0\x01\0\0"));
+    }
+    let mut say = |from, frame: Performative<'_>| {
+        let mut bytes = Vec::new();
+        frame.on_channel(0).put(&mut bytes).unwrap();
+        segments.push(conversation.says(from, &bytes));
+    };
+    say(0, Performative::Begin(begin));
+    say(
+        1,
+        Performative::Begin(Begin {
+            remote_channel: Some(0),
+            ..begin
+        }),
+    );
+    for link in 0..links {
+        let (name, handle) = (link.to_string(), Handle(link));
+        say(0, Performative::Attach(Attach::receiver(&name, handle)));
+        say(
+            1,
+            Performative::Attach(Attach::sender(&name, handle, Serial::new(0))),
+        );
+        say(
+            1,
+            Performative::Transfer(Transfer::new(handle, Serial::new(link), b"t")),
+        );
+    }
+    let error = Some(ErrorInfo {
+        condition: "amqp:internal-error",
+        description: Some(reason),
+        info: None,
+    });
+    say(
+        1,
+        Performative::Detach(Detach {
+            handle: Handle(0),
+            closed: true,
+            error,
+        }),
+    );
+    PLAIN.file(&segments)
+}
+
+#[test]
+fn the_headline_counts_the_violations_that_are_not_listed() {
+    let text = audit(&overrun_links(3000, ""), &[]).stdout;
+    let headline = text.lines().next().unwrap();
+    assert!(
+        headline.starts_with("3,000 violations, by the server."),
+        "{headline}"
+    );
+    assert!(
+        headline.contains("2,000 links or consumers are counted but not listed"),
+        "{headline}"
+    );
+}
+
+#[test]
+fn a_quoted_reason_stays_text() {
+    let outputs = outputs(&overrun_links(1, "<img>\u{1b}[2J\nforged"));
+    assert!(
+        outputs[0].contains(r"amqp:internal-error: <img>\u{1b}[2J"),
+        "{}",
+        outputs[0]
+    );
+    assert!(outputs[2].contains("&lt;img&gt;") && !outputs[2].contains("<img"));
+    for output in outputs {
+        assert!(
+            !output.contains('\u{1b}') && !output.contains("\nforged"),
+            "{output}"
+        );
+    }
+}
+
+#[test]
+fn the_report_opens_with_the_cause_and_the_page_marks_it() {
+    let [text, _, page] = outputs(&incident("amqp091-ack-leak.pcap"));
+    assert!(
+        text.starts_with("The client skipped 9 deliveries on \"ack-leak\""),
+        "{text}"
+    );
+    assert!(page.contains("<title>ack-leak by the client at packet 23</title>"));
+    // Its window is full throughout, for jobs of 1.5 s.
+    let [text, ..] = outputs(&incident("amqp091-healthy-long-jobs.pcap"));
+    assert!(text.starts_with("No violations. 4 deliveries"), "{text}");
 }
 
 #[test]
