@@ -1,6 +1,13 @@
 //! When each of a lane's unacknowledged deliveries came. The machines have no clock to note it.
+//!
+//! Ids may wrap or be reused, so each delivery gets a place: its number in order of arrival. The
+//! entries are a queue in that order. One that ends out of turn is only marked, and the marked ones
+//! are swept out once they outnumber the rest. The first entry is never a marked one.
 
-use alloc::{collections::BTreeMap, vec::Vec};
+use alloc::{
+    collections::{BTreeMap, VecDeque},
+    vec::Vec,
+};
 
 use super::{
     activity::{Backlog, Unacked},
@@ -8,20 +15,25 @@ use super::{
 };
 
 const EXAMPLES: usize = 5;
+/// So few entries are searched faster than an index is kept.
+const SHORT: usize = 32;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Entry {
     pub delivery: Unacked,
     /// It had been handed back before.
     pub repeat: bool,
+    place: u64,
     awaits_sender: bool,
+    ended: bool,
 }
 
-/// Ids may wrap or be reused, so each delivery also gets a place: its number in order of arrival.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Held {
-    entries: BTreeMap<u64, Entry>,
+    entries: VecDeque<Entry>,
+    /// The place of every id that is held, or else empty, and then the queue is short.
     places: BTreeMap<u64, u64>,
+    len: usize,
     arrivals: u64,
     /// The latest place whose delivery has been acknowledged.
     reached: u64,
@@ -29,58 +41,121 @@ pub(super) struct Held {
 
 impl Held {
     pub fn len(&self) -> u32 {
-        self.entries.len().try_into().unwrap_or(u32::MAX)
+        self.len.try_into().unwrap_or(u32::MAX)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+    pub const fn is_empty(&self) -> bool {
+        self.len == 0
     }
 
     pub fn oldest(&self) -> Option<u64> {
-        Some(self.entries.first_key_value()?.1.delivery.id)
+        Some(self.entries.front()?.delivery.id)
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| !entry.ended)
+    }
+
+    fn find(&mut self, id: u64) -> Option<&mut Entry> {
+        if self.places.is_empty() {
+            return (self.entries.iter_mut()).find(|entry| entry.delivery.id == id && !entry.ended);
+        }
+        let index = (self.entries).binary_search_by_key(self.places.get(&id)?, |entry| entry.place);
+        self.entries.get_mut(index.ok()?)
     }
 
     /// A delivery that is sent again while it is held keeps its place and its time.
     pub fn insert(&mut self, id: u64, at: Stamp, repeat: bool) {
-        self.places.entry(id).or_insert_with(|| {
-            self.arrivals = self.arrivals.saturating_add(1);
-            let entry = Entry {
-                delivery: Unacked { id, at },
-                repeat,
-                awaits_sender: false,
-            };
-            self.entries.insert(self.arrivals, entry);
-            self.arrivals
+        if self.find(id).is_some() {
+            return;
+        }
+        self.arrivals = self.arrivals.saturating_add(1);
+        self.len = self.len.saturating_add(1);
+        self.entries.push_back(Entry {
+            delivery: Unacked { id, at },
+            repeat,
+            place: self.arrivals,
+            awaits_sender: false,
+            ended: false,
         });
+        if !self.places.is_empty() {
+            self.places.insert(id, self.arrivals);
+        } else if self.entries.len() > SHORT {
+            self.places = self
+                .iter()
+                .map(|entry| (entry.delivery.id, entry.place))
+                .collect();
+        }
     }
 
     /// False if the delivery is not held, or stood so already.
     pub fn set_awaits_sender(&mut self, id: u64, awaits: bool) -> bool {
-        let entry = (self.places.get(&id)).and_then(|place| self.entries.get_mut(place));
-        entry.is_some_and(|entry| core::mem::replace(&mut entry.awaits_sender, awaits) != awaits)
+        (self.find(id))
+            .is_some_and(|entry| core::mem::replace(&mut entry.awaits_sender, awaits) != awaits)
     }
 
     pub fn remove(&mut self, id: u64, acknowledged: bool) -> Option<Entry> {
-        let place = self.places.remove(&id)?;
+        let entry = self.find(id)?;
+        entry.ended = true;
+        let entry = *entry;
+        self.places.remove(&id);
+        self.len = self.len.saturating_sub(1);
         if acknowledged {
-            self.reached = self.reached.max(place);
+            self.reached = self.reached.max(entry.place);
         }
-        self.entries.remove(&place)
+        while self.entries.front().is_some_and(|first| first.ended) {
+            self.entries.pop_front();
+        }
+        if self.entries.len() / 2 > self.len {
+            self.entries.retain(|entry| !entry.ended);
+        }
+        if self.entries.capacity() / 4 > self.entries.len().max(SHORT) {
+            self.entries.shrink_to(self.entries.len().saturating_mul(2));
+        }
+        Some(entry)
     }
 
     pub fn backlog(&self) -> Option<Backlog> {
-        let (&first, oldest) = self.entries.first_key_value()?;
+        let oldest = self.entries.front()?;
         let count = |entries: usize| u64::try_from(entries).unwrap_or(u64::MAX);
-        let passed = || self.entries.range(..self.reached).map(|(_, entry)| entry);
-        let skipped = || passed().filter(|entry| !entry.awaits_sender);
-        let since_oldest = self.arrivals.saturating_sub(first).saturating_add(1);
+        let skipped =
+            || (self.iter()).filter(|entry| entry.place < self.reached && !entry.awaits_sender);
+        let since_oldest = self.arrivals.saturating_sub(oldest.place).saturating_add(1);
         Some(Backlog {
-            count: self.len().into(),
-            awaiting_sender: count(self.entries.values().filter(|e| e.awaits_sender).count()),
+            count: count(self.len),
+            awaiting_sender: count(self.iter().filter(|entry| entry.awaits_sender).count()),
             oldest: oldest.delivery,
-            overtaken_by: since_oldest.saturating_sub(self.len().into()),
+            overtaken_by: since_oldest.saturating_sub(count(self.len)),
             skipped: count(skipped().count()),
             first_skipped: Vec::from_iter(skipped().take(EXAMPLES).map(|entry| entry.delivery)),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn agrees_with_a_plain_list_and_keeps_no_more_than_it_holds() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let (mut held, mut list) = (Held::default(), Vec::new());
+        for step in 0..20_000 {
+            // It fills and empties by turns, and so crosses `SHORT` in both directions.
+            let (id, filling) = (random.u64(..300), step / 2000 % 2 == 0);
+            let index = list.iter().position(|&other| other == id);
+            if filling && random.u8(..4) > 0 {
+                held.insert(id, Stamp::default(), false);
+                list.extend(index.is_none().then_some(id));
+            } else {
+                let removed = held.remove(id, true).map(|entry| entry.delivery.id);
+                assert_eq!(removed, index.map(|index| list.remove(index)));
+            }
+            assert_eq!(
+                (held.len, held.oldest()),
+                (list.len(), list.first().copied())
+            );
+            assert!(held.entries.len() <= 2 * list.len() + 1);
+        }
     }
 }

@@ -296,6 +296,9 @@ impl Journal {
             self.folds.remove(&fold);
         }
         if self.lanes.len() < MAX_LANES {
+            if self.lanes.is_empty() {
+                self.lanes.reserve_exact(1);
+            }
             return self.lanes.push(lane);
         }
         self.unlisted_lanes = self.unlisted_lanes.saturating_add(1);

@@ -15,7 +15,7 @@ use super::{
     journal::Journal,
     lane::{Blocked, Ending, Gate, Lane, Limit, Spell, Totals},
     options::{Side, Stamp},
-    recorder::{Fate, Recorder},
+    recorder::{Fate, Recorder, miss_limit},
     report::{Manner, Scope},
     shared::{Mark, SharedKey},
     stall::note_stalls,
@@ -101,7 +101,10 @@ impl Meter {
         lane.last_delivery = Some(journal.now);
         journal.count_delivery(lane.sender);
         self.overrun |= matches!(self.room, Room::Shut(_));
-        let activity = &mut self.recorder.activity;
+        if self.stopped {
+            return;
+        }
+        let activity = &mut lane.activity;
         if activity.drain_waits.open().is_some() {
             activity.drain_waits.restart(true, journal.now);
         }
@@ -110,41 +113,46 @@ impl Meter {
         } else {
             lane.in_force
         };
-        self.recorder.deliver(window.count(), lane.sender, journal);
+        self.recorder
+            .deliver(activity, window.count(), lane.sender, journal);
     }
 
     /// An MQTT message of QoS 0 passed.
     pub fn count_at_most_once(&mut self) {
-        let count = &mut self.recorder.activity.at_most_once;
+        let count = &mut self.lane.activity.at_most_once;
         *count = count.saturating_add(1);
     }
 
     /// A delivery is whole, and awaits its acknowledgement. `redelivered` is `None` in a protocol
     /// whose frames do not say.
     pub fn hold(&mut self, id: u64, redelivered: Option<bool>, journal: &Journal) {
-        self.recorder.hold(id, redelivered, journal.now);
-        if let (Some(asked), false) = (self.lane.asked.count(), self.recorder.activity.by_credit) {
+        if self.stopped {
+            return;
+        }
+        self.recorder
+            .hold(&mut self.lane.activity, id, redelivered, journal.now);
+        if let (Some(asked), false) = (self.lane.asked.count(), self.lane.activity.by_credit) {
             self.compare(asked, self.recorder.held.len(), journal);
         }
     }
 
     /// A delivery left `held` unacknowledged under a limit that the receiver believes is `asked`.
     pub fn compare(&mut self, asked: u32, held: u32, journal: &Journal) {
-        if held > asked {
-            self.recorder.miss_limit(asked, held, journal.now);
+        if held > asked && !self.stopped {
+            miss_limit(&mut self.lane.activity, asked, held, journal.now);
         }
     }
 
     /// Says whether the consumer may be one that need not acknowledge, as its start was not seen.
     pub fn doubt_acks(&mut self, doubtful: bool) {
-        let activity = &mut self.recorder.activity;
+        let activity = &mut self.lane.activity;
         activity.may_be_no_ack = doubtful && activity.settled() == 0;
     }
 
     /// In an acknowledgement of several steps, the next one is this side's.
     pub fn pass_turn(&mut self, id: u64, to: Side, journal: &Journal) {
-        if (self.recorder.held).set_awaits_sender(id, to == self.lane.sender) {
-            self.recorder.activity.ack_waits.restart(true, journal.now);
+        if !self.stopped && (self.recorder.held).set_awaits_sender(id, to == self.lane.sender) {
+            self.lane.activity.ack_waits.restart(true, journal.now);
         }
     }
 
@@ -152,9 +160,15 @@ impl Meter {
     /// down with their lane, since they are its backlog.
     pub fn settle(&mut self, id: u64, fate: Fate, journal: &mut Journal) {
         // An acknowledgement that is written to a closed socket reaches nobody.
-        if journal.gone != Some(self.lane.sender) {
+        if journal.gone != Some(self.lane.sender) && !self.stopped {
             self.holder = self.oldest();
-            (self.recorder).settle(id, fate, self.lane.sender.peer(), journal);
+            (self.recorder).settle(
+                &mut self.lane.activity,
+                id,
+                fate,
+                self.lane.sender.peer(),
+                journal,
+            );
         }
     }
 
@@ -167,7 +181,10 @@ impl Meter {
             .map_or(credit, |most| most.max(credit));
         self.lane.asked = Limit::Count(widest);
         self.draining = drain;
-        self.recorder.grant(credit, widest, journal.now);
+        if !self.stopped {
+            self.recorder
+                .grant(&mut self.lane.activity, credit, widest, journal.now);
+        }
     }
 
     /// Takes a reading after a frame.
@@ -217,22 +234,23 @@ impl Meter {
             lane.timeline.record(time, level);
         }
 
-        let recorder = &mut self.recorder;
-        let starved = self.room == Room::Shut(Gate::LinkCredit) && recorder.held.is_empty();
-        (recorder.activity.credit_waits).set(starved && !self.draining, now);
+        if self.stopped {
+            return;
+        }
+        let starved = self.room == Room::Shut(Gate::LinkCredit) && self.recorder.held.is_empty();
+        (lane.activity.credit_waits).set(starved && !self.draining, now);
         let can_drain = matches!(self.room, Room::Open(_));
-        (recorder.activity.drain_waits).set(can_drain && self.draining, now);
+        (lane.activity.drain_waits).set(can_drain && self.draining, now);
         let full = matches!(self.room, Room::Shut(gate) if gate.opens_by_ack());
         match lane
             .asked
             .count()
             .filter(|&asked| full && asked > level.in_flight)
         {
-            Some(asked) => {
-                (recorder.miss_limit(asked, level.in_flight, now).withheld).set(true, now)
-            }
+            Some(asked) => (miss_limit(&mut lane.activity, asked, level.in_flight, now).withheld)
+                .set(true, now),
             None => {
-                if let Some(missed) = &mut recorder.activity.missed_limit {
+                if let Some(missed) = &mut lane.activity.missed_limit {
                     missed.withheld.set(false, now);
                 }
             }
@@ -246,7 +264,9 @@ impl Meter {
             limit: None,
         };
         self.holder = self.oldest();
-        self.recorder.lose();
+        if !self.stopped {
+            self.recorder.lose(&mut self.lane.activity);
+        }
         self.observe(level, Room::Unknown, journal);
     }
 
@@ -279,7 +299,7 @@ impl Meter {
     }
 
     /// One side has begun to close the lane, so nobody waits on its window any more. Deliveries
-    /// that cross the close still count.
+    /// that cross the close still count, but its activity stays as it stands.
     pub fn stop(&mut self, journal: &Journal) {
         if mem::replace(&mut self.stopped, true) {
             return;
@@ -305,7 +325,7 @@ impl Meter {
             }
         };
         self.end_spell(journal);
-        self.lane.activity = self.recorder.finish(journal.now);
+        self.recorder.finish(&mut self.lane.activity, journal.now);
     }
 
     /// Stops the lane if need be, and hands it to the report.
@@ -366,12 +386,12 @@ impl Meter {
     fn end_spell(&mut self, journal: &Journal) {
         let Room::Shut(gate) = self.room else { return };
         let wait = Wait::between(self.since, journal.now);
-        if let Some(narrowed) = &mut self.recorder.activity.narrowed {
+        if let Some(narrowed) = &mut self.lane.activity.narrowed {
             let within = wait.length.min(narrowed.since.until(journal.now));
             narrowed.shut_for = narrowed.shut_for.saturating_add(within);
         }
         // A window that the sender keeps overfull stays shut however fast the receiver works.
-        let waits = &self.recorder.activity.ack_waits;
+        let waits = &self.lane.activity.ack_waits;
         let pause = waits
             .open()
             .map(|open| Wait::between(open.since, journal.now));

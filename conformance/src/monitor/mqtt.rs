@@ -61,6 +61,9 @@ impl Follower {
                 } else if ack.kind == AckKind::Pubrec && event == Event::Window {
                     meter.lane.refused = meter.lane.refused.saturating_add(1);
                 }
+                if ack.returns_quota() {
+                    journal.end_ack(from);
+                }
                 if !is_senders {
                     self.observe(sender, journal);
                 }

@@ -34,7 +34,6 @@ struct Round {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Recorder {
-    pub activity: Activity,
     pub held: Held,
     round: Round,
     last_settled: Option<Duration>,
@@ -45,14 +44,20 @@ pub(super) struct Recorder {
 
 impl Recorder {
     /// A delivery began, under a window of this size.
-    pub fn deliver(&mut self, window: Option<u32>, sender: Side, journal: &Journal) {
+    pub fn deliver(
+        &mut self,
+        activity: &mut Activity,
+        window: Option<u32>,
+        sender: Side,
+        journal: &Journal,
+    ) {
         let now = journal.now;
-        self.activity.first_delivery.get_or_insert(now);
-        if let Some(narrowed) = &mut self.activity.narrowed {
+        activity.first_delivery.get_or_insert(now);
+        if let Some(narrowed) = &mut activity.narrowed {
             narrowed.deliveries = narrowed.deliveries.saturating_add(1);
         }
         if window.is_some_and(|window| self.round.deliveries >= window.max(1)) {
-            self.end_round(sender, journal);
+            self.end_round(activity, sender, journal);
         }
         if self.round.deliveries == 0 {
             self.round.since = now;
@@ -60,7 +65,7 @@ impl Recorder {
         self.round.deliveries = self.round.deliveries.saturating_add(1);
     }
 
-    fn end_round(&mut self, sender: Side, journal: &Journal) {
+    fn end_round(&mut self, activity: &mut Activity, sender: Side, journal: &Journal) {
         let round = mem::take(&mut self.round);
         let half = |side| journal.path.round_trip(side).unwrap_or_default();
         let circuit = (round.slowest_ack.max(half(sender.peer()))).saturating_add(half(sender));
@@ -68,7 +73,7 @@ impl Recorder {
         if time.is_zero() || time > circuit.saturating_add(circuit / 5) {
             return;
         }
-        let full = self.activity.full_rounds.get_or_insert_with(|| {
+        let full = activity.full_rounds.get_or_insert_with(|| {
             Box::new(Rounds {
                 since: round.since,
                 ..Rounds::default()
@@ -81,10 +86,15 @@ impl Recorder {
         (full.window, full.until) = (round.deliveries, journal.now);
     }
 
-    pub fn hold(&mut self, id: u64, redelivered: Option<bool>, now: Stamp) {
+    pub fn hold(
+        &mut self,
+        activity: &mut Activity,
+        id: u64,
+        redelivered: Option<bool>,
+        now: Stamp,
+    ) {
         let repeat = redelivered.unwrap_or(self.awaited_repeats > 0);
         self.awaited_repeats = self.awaited_repeats.saturating_sub(repeat.into());
-        let activity = &mut self.activity;
         activity.redelivered =
             (activity.redelivered).saturating_add((redelivered == Some(true)).into());
         self.held.insert(id, now, repeat);
@@ -94,12 +104,19 @@ impl Recorder {
         }
     }
 
-    pub fn settle(&mut self, id: u64, fate: Fate, receiver: Side, journal: &mut Journal) {
+    pub fn settle(
+        &mut self,
+        activity: &mut Activity,
+        id: u64,
+        fate: Fate,
+        receiver: Side,
+        journal: &mut Journal,
+    ) {
         let Some(entry) = self.held.remove(id, fate != Fate::Void) else {
             return;
         };
         journal.ack_matched = true;
-        let (now, activity) = (journal.now, &mut self.activity);
+        let now = journal.now;
         let count = match fate {
             Fate::Accepted => &mut activity.accepted,
             Fate::Refused => &mut activity.refused,
@@ -136,12 +153,12 @@ impl Recorder {
     }
 
     /// The receiver set the credit to `grant`. The most that it has ever granted is `widest`.
-    pub fn grant(&mut self, grant: u32, widest: u32, now: Stamp) {
-        self.activity.by_credit = true;
+    pub fn grant(&mut self, activity: &mut Activity, grant: u32, widest: u32, now: Stamp) {
+        activity.by_credit = true;
         if grant.saturating_add(self.held.len()) > widest / 10 {
-            self.activity.narrowed = None;
+            activity.narrowed = None;
         } else if grant > 0 {
-            let narrowed = self.activity.narrowed.get_or_insert_with(|| {
+            let narrowed = activity.narrowed.get_or_insert_with(|| {
                 Box::new(Narrowed {
                     since: now,
                     ..Narrowed::default()
@@ -151,24 +168,9 @@ impl Recorder {
         }
     }
 
-    /// The receiver holds `held`, and the limit that it asked for would have made that `asked`.
-    pub fn miss_limit(&mut self, asked: u32, held: u32, now: Stamp) -> &mut MissedLimit {
-        let missed = self.activity.missed_limit.get_or_insert_with(|| {
-            Box::new(MissedLimit {
-                since: now,
-                ..MissedLimit::default()
-            })
-        });
-        if asked.abs_diff(held) > missed.asked.abs_diff(missed.held) {
-            (missed.asked, missed.held) = (asked, held);
-        }
-        missed
-    }
-
     /// Frames went unread, and any of them may have ended a delivery or a wait.
-    pub fn lose(&mut self) {
+    pub fn lose(&mut self, activity: &mut Activity) {
         (self.held, self.round) = Default::default();
-        let activity = &mut self.activity;
         activity.ack_waits.abandon();
         activity.credit_waits.abandon();
         activity.drain_waits.abandon();
@@ -177,8 +179,7 @@ impl Recorder {
         }
     }
 
-    pub fn finish(&mut self, now: Stamp) -> Activity {
-        let mut activity = mem::take(&mut self.activity);
+    pub fn finish(&self, activity: &mut Activity, now: Stamp) {
         activity.backlog = self.held.backlog().map(Box::new);
         activity.ack_waits.measure(now);
         activity.credit_waits.measure(now);
@@ -186,6 +187,24 @@ impl Recorder {
         if let Some(missed) = &mut activity.missed_limit {
             missed.withheld.measure(now);
         }
-        activity
     }
+}
+
+/// The receiver holds `held`, and the limit that it asked for would have made that `asked`.
+pub(super) fn miss_limit(
+    activity: &mut Activity,
+    asked: u32,
+    held: u32,
+    now: Stamp,
+) -> &mut MissedLimit {
+    let missed = activity.missed_limit.get_or_insert_with(|| {
+        Box::new(MissedLimit {
+            since: now,
+            ..MissedLimit::default()
+        })
+    });
+    if asked.abs_diff(held) > missed.asked.abs_diff(missed.held) {
+        (missed.asked, missed.held) = (asked, held);
+    }
+    missed
 }

@@ -283,6 +283,13 @@ impl stream::Follower for Follower {
         match wire::decode_head(input, MaxSize::ANY) {
             Ok(Decoded::Complete { value: head, used }) => {
                 self.frame(from, head, journal);
+                if let Frame::Method {
+                    method: Method::Ack(_) | Method::Nack(_) | Method::Reject(_),
+                    ..
+                } = head.frame
+                {
+                    journal.end_ack(from);
+                }
                 Step::Frame(used.saturating_add(head.remaining))
             }
             Ok(Decoded::NeedMore(_)) => Step::NeedMore,

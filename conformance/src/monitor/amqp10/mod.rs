@@ -264,6 +264,9 @@ impl Follower {
                 link.meter.gauge(level(ledger), journal);
             }
         }
+        if disposition.role == Role::Receiver {
+            journal.end_ack(from);
+        }
     }
 
     fn judge(

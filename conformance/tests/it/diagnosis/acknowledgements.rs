@@ -265,3 +265,21 @@ fn a_consumer_that_dies_on_the_same_message_each_time_is_a_loop() {
         );
     }
 }
+
+#[test]
+fn a_late_capture_sees_the_work_on_deliveries_that_came_before_it() {
+    for way in every_way().filter(|&way| way != (Amqp091, Client)) {
+        for (window, job, jobs) in [(10, 1500, 6), (100, 100, 60), (100, 100, 300)] {
+            let job_of = |_| Some(ms(job));
+            let work = Work {
+                cut: Some(ms(job * (jobs + 2))),
+                ..Work::new(999, &job_of)
+            };
+            let mut talk = work.play(Talk::new(way, window));
+            talk.begin_at(ms(job * 3 / 2));
+            talk.expect_health();
+            talk.idle(ms(job * 10 + 2000));
+            talk.expect(Cause::NotAcknowledging, talk.receiver);
+        }
+    }
+}
