@@ -290,6 +290,14 @@ impl Dialect {
 
 /// The major and minor numbers of a version such as `4.3.0-rc.1`.
 fn release(version: &str) -> Option<(u32, u32)> {
-    let mut numbers = version.split(|c: char| !c.is_ascii_digit()).map(str::parse);
-    Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+    // `str::split` and `parse` can panic in firmware that is built with overflow checks.
+    let parts = version.as_bytes().split(|octet| !octet.is_ascii_digit());
+    let mut numbers = parts.map(|digits| {
+        digits.iter().fold(0_u32, |number, digit| {
+            number
+                .saturating_mul(10)
+                .saturating_add((digit & 0xF).into())
+        })
+    });
+    Some((numbers.next()?, numbers.next()?))
 }

@@ -134,7 +134,8 @@ fn is_plain_ascii(octets: &[u8]) -> bool {
 
 #[cold]
 fn check_unicode(octets: &[u8]) -> Result<(), ShortStrError> {
-    if octets.contains(&0) {
+    // `contains` calls `memchr`, whose arithmetic can panic in firmware with overflow checks.
+    if !octets.iter().all(|&octet| octet != 0) {
         return Err(ShortStrError::ZeroOctet);
     }
     if text_len(octets) < octets.len() {
