@@ -1,5 +1,7 @@
 //! What flow control needs of a packet that is faulty, or is not MQTT 5.
 
+use core::str::from_utf8;
+
 use nom::Parser;
 
 use super::{
@@ -127,8 +129,10 @@ fn packet(input: &[u8], max: MaxSize) -> Result<Decoded<Salvaged<'_>>, Stop> {
 
 fn text_start(field: Field, input: &[u8]) -> Parsed<'_, &str> {
     let (rest, bytes) = binary(field)(input)?;
-    let text = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-    Ok((rest, text))
+    // `utf8_chunks` would do, but it links a panic.
+    let text = from_utf8(bytes)
+        .or_else(|error| from_utf8(bytes.get(..error.valid_up_to()).unwrap_or_default()));
+    Ok((rest, text.unwrap_or_default()))
 }
 
 fn publish<'a>(header: &Header<'_>, start: &'a [u8]) -> Result<Publish<'a>, Fault> {

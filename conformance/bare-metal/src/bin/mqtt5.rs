@@ -1,11 +1,11 @@
-//! MQTT 5's codec and tracking machines, as client and as server.
+//! MQTT 5's codec and tracking machines, as client, server and observer.
 
 #![no_std]
 #![no_main]
 
 use bare_metal::{any, entry, keep, walk};
-use mqtt5_flow::wire::{self, Packet};
-use mqtt5_flow::{Client, Fixed, Receiver, Sender, Server};
+use mqtt5_flow::wire::{self, Other, Packet};
+use mqtt5_flow::{Client, Fixed, Observer, Receiver, Sender, Server};
 
 type Slots = Fixed<16>;
 
@@ -15,6 +15,11 @@ fn main() {
     keep(wire::decode(any(), any()));
     keep(wire::decode_head(any(), any()));
     keep(wire::decode_outline(any(), any()));
+    keep(wire::salvage(any(), any()));
+    keep((
+        any::<&Other>().first_filter(any()),
+        any::<&Other>().refusal(any()),
+    ));
     keep(any::<&Packet>().encoded_len());
     keep(any::<&Packet>().encode(any()));
 
@@ -27,8 +32,20 @@ fn main() {
     let server = any::<&mut Server<Slots, Slots>>;
     keep(server().on_connect(any()));
     keep(server().sent_connack(any(), keep));
+    keep(server().on_frame(any(), keep));
+    keep(server().sent_frame(any(), keep));
+    keep(server().frame_due());
+    keep(server().settle(any(), any()));
+    keep(server().reserve(any()));
+    server().give_back(any());
+    keep(server().sent_reserved(any(), any()));
     keep(server().refusal(any()));
     server().disconnect(keep);
+
+    let observer = any::<&mut Observer<Slots>>;
+    keep(observer().observe(any(), any(), keep));
+    keep(observer().read(any(), any(), keep));
+    observer().lose();
 
     let sender = any::<&mut Sender<Slots>>;
     keep((sender().allowance(), sender().oldest()));
@@ -40,7 +57,8 @@ fn main() {
     keep(sender().sent_request(any()));
     keep(sender().on_request_ack(any()));
     walk(sender().resend_plan());
-    keep(sender().resend_due());
+    keep((sender().resend_due(), sender().next_due()));
+    keep((sender().adopt(any()), sender().step(any())));
     keep(sender().skip_resend(any()));
     keep(sender().export_session(any()));
     keep(Sender::<Slots>::import_session(any()));
@@ -51,6 +69,7 @@ fn main() {
     keep(receiver().on_pubrel(any()));
     keep(receiver().ticket(any()));
     keep(receiver().acknowledge(any(), any()));
+    keep((receiver().adopt(any()), receiver().step(any())));
     keep(receiver().ack_due());
     keep(receiver().sent_ack(any()));
     keep(receiver().export_session(any()));
