@@ -1,10 +1,11 @@
-//! `bench measure [FILTER]` runs the benchmarks, and `bench report [--json]` prints the ratios.
-//! `.ci/bench` does both.
+//! `bench measure PROFILE [FILTER]` runs the benchmarks, and keeps the results under the name of the
+//! profile that it was built in. `bench report [--json]` prints the ratios. `.ci/bench` does both.
 
 mod amqp091;
 mod amqp10;
 mod codecs;
 mod machines;
+mod message;
 mod mqtt5;
 mod report;
 
@@ -13,6 +14,8 @@ use std::time::Duration;
 
 use criterion::Criterion;
 
+use report::PROFILES;
+
 /// What our implementation is called among the peers.
 const OURS: &str = "ours";
 
@@ -20,12 +23,14 @@ fn main() {
     let results = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/criterion");
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["measure"] => measure(&results, ""),
-        ["measure", filter] => measure(&results, filter),
+        ["measure", profile] if PROFILES.contains(&profile) => measure(&results.join(profile), ""),
+        ["measure", profile, filter] if PROFILES.contains(&profile) => {
+            measure(&results.join(profile), filter);
+        }
         ["report"] => report::table(&results),
         ["report", "--json"] => report::json(&results),
         _ => {
-            eprintln!("usage: bench measure [FILTER] | bench report [--json]");
+            eprintln!("usage: bench measure default|lto [FILTER] | bench report [--json]");
             std::process::exit(2);
         }
     }
@@ -48,6 +53,7 @@ fn measure(results: &Path, filter: &str) {
         for protocol in [amqp10::protocol(), mqtt5::protocol(), amqp091::protocol()] {
             protocol.measure(&mut criterion);
         }
+        message::measure(&mut criterion);
         machines::measure(&mut criterion);
     }
 }

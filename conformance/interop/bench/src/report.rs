@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 use crate::OURS;
 use crate::machines::WINDOWS;
 
+/// Cargo's default release profile, and the same with fat LTO and one codegen unit.
+pub const PROFILES: [&str; 2] = ["default", "lto"];
+
 /// Nanoseconds for one frame or cycle in the quickest sample, by operation and case, and then by who ran it.
 type Times = BTreeMap<(String, String), BTreeMap<String, f64>>;
 
@@ -56,14 +59,28 @@ fn contests(times: &Times) -> impl Iterator<Item = (&str, &str, f64, &str, f64)>
 }
 
 pub fn json(results: &Path) {
-    let times = read(results);
-    let rows = contests(&times).map(|(op, case, ours, peer, theirs)| {
-        json!({ "case": case, "op": op, "ours_ns": ours, "peer": peer, "peer_ns": theirs })
-    });
-    println!("{:#}", Value::from_iter(rows));
+    let mut rows = Vec::new();
+    for profile in PROFILES {
+        let times = read(&results.join(profile));
+        rows.extend(contests(&times).map(|(op, case, ours, peer, theirs)| {
+            json!({
+                "profile": profile, "case": case, "op": op,
+                "ours_ns": ours, "peer": peer, "peer_ns": theirs,
+            })
+        }));
+    }
+    println!("{:#}", Value::from(rows));
 }
 
 pub fn table(results: &Path) {
+    for profile in PROFILES {
+        println!("Profile: {profile}\n");
+        table_of(&results.join(profile));
+        println!();
+    }
+}
+
+fn table_of(results: &Path) {
     let times = read(results);
     println!(
         "{:28}{:>9}  {:20}{:>9}{:>8}",
