@@ -87,17 +87,15 @@ impl<T: State, S: Storage> Table<T, S> {
 
     /// The entries, oldest first.
     pub fn iter(&self) -> impl Iterator<Item = Entry<T>> {
-        self.ring_from(self.head)
-            .take(self.len.into())
-            .filter_map(|at| self.entry(at))
+        // `take` would do, but its subtraction links a panic where overflow checks are on.
+        let places = (0..self.len).zip(self.ring_from(self.head));
+        places.filter_map(|(_, at)| self.entry(at))
     }
 
     /// Some identifiers that are not in use, one for each vacant slot of the ring.
     pub fn free_ids(&self) -> impl Iterator<Item = PacketId> {
-        let vacant = self
-            .ring_from(self.end)
-            .take(self.ring_len.saturating_sub(self.len).into());
-        vacant.filter_map(|at| PacketId::from_wire(self.slot(at)?.id))
+        let vacant = (self.len..self.ring_len).zip(self.ring_from(self.end));
+        vacant.filter_map(|(_, at)| PacketId::from_wire(self.slot(at)?.id))
     }
 
     /// Adds `id` as the newest entry.
