@@ -5,9 +5,11 @@ use std::hint::black_box;
 
 use criterion::Criterion;
 
-use crate::OURS;
+use crate::{OURS, amqp10_connection, amqp091_connection};
 
 pub const WINDOWS: [u16; 2] = [10, 65_535];
+/// How many links, sessions, channels or consumers share a connection.
+pub const CROWDS: [u16; 2] = [10, 10_000];
 
 pub fn measure(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("cycle MQTT send and PUBACK");
@@ -23,13 +25,35 @@ pub fn measure(criterion: &mut Criterion) {
     scale(criterion, "mqtt5 receiver", mqtt5_receiver);
     scale(criterion, "amqp091 sender", amqp091_sender);
     scale(criterion, "amqp091 receiver", amqp091_receiver);
+
+    crowd(criterion, "amqp10 links", amqp10_connection::links);
+    crowd(criterion, "amqp10 sessions", amqp10_connection::sessions);
+    crowd(criterion, "amqp091 channels", amqp091_connection::channels);
+    crowd(
+        criterion,
+        "amqp091 consumers",
+        amqp091_connection::consumers,
+    );
 }
 
 fn scale<C: FnMut()>(criterion: &mut Criterion, machine: &str, new: fn(u16) -> C) {
-    let mut group = criterion.benchmark_group(format!("window {machine}"));
-    for window in WINDOWS {
-        let mut cycle = new(window);
-        group.bench_function(window.to_string(), |bencher| bencher.iter(&mut cycle));
+    at_sizes(criterion, format!("window {machine}"), WINDOWS, new);
+}
+
+fn crowd<C: FnMut()>(criterion: &mut Criterion, members: &str, new: fn(u16) -> C) {
+    at_sizes(criterion, format!("crowd {members}"), CROWDS, new);
+}
+
+fn at_sizes<C: FnMut()>(
+    criterion: &mut Criterion,
+    name: String,
+    sizes: [u16; 2],
+    new: fn(u16) -> C,
+) {
+    let mut group = criterion.benchmark_group(name);
+    for size in sizes {
+        let mut cycle = new(size);
+        group.bench_function(size.to_string(), |bencher| bencher.iter(&mut cycle));
     }
 }
 
@@ -168,10 +192,10 @@ fn amqp091_sender(window: u16) -> impl FnMut() {
     };
 
     let mut sender = Sender::<Growable>::new(Dialect::RABBITMQ);
-    sender
+    _ = sender
         .on_qos(Qos::new(Prefetch::from_wire(window)))
         .unwrap();
-    sender
+    _ = sender
         .on_consume(ConsumerId::FIRST, AckMode::Manual, QueueKind::Classic)
         .unwrap();
     cycle(
@@ -195,11 +219,11 @@ fn amqp091_receiver(window: u16) -> impl FnMut() {
     };
 
     let mut receiver = Receiver::<Growable>::new(Dialect::RABBITMQ);
-    receiver
+    _ = receiver
         .sent_qos(Qos::new(Prefetch::from_wire(window)))
         .unwrap();
     receiver.on_qos_ok();
-    receiver
+    _ = receiver
         .sent_consume(ConsumerId::FIRST, AckMode::Manual, QueueKind::Classic)
         .unwrap();
     let mut tags = (1..).filter_map(DeliveryTag::from_wire);

@@ -2,7 +2,9 @@
 //! profile that it was built in. `bench report [--json]` prints the ratios. `.ci/bench` does both.
 
 mod amqp091;
+mod amqp091_connection;
 mod amqp10;
+mod amqp10_connection;
 mod codecs;
 mod machines;
 mod message;

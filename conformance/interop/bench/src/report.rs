@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::OURS;
-use crate::machines::WINDOWS;
+use crate::machines::{CROWDS, WINDOWS};
 
 /// Cargo's default release profile, and the same with fat LTO and one codegen unit.
 pub const PROFILES: [&str; 2] = ["default", "lto"];
@@ -90,14 +90,17 @@ fn table_of(results: &Path) {
         let (work, ratio) = (format!("{op} {case}"), theirs / ours);
         println!("{work:28}{ours:9.1}  {peer:20}{theirs:9.1}{ratio:7.1}x");
     }
-    let [narrow, wide] = WINDOWS.map(|window| window.to_string());
-    println!(
-        "\n{:28}{narrow:>9}{wide:>9}{:>8}",
-        "Cycle, ns, at window", "Cost"
-    );
-    for ((_, machine), times) in &times {
-        if let (Some(narrow), Some(wide)) = (times.get(&narrow), times.get(&wide)) {
-            println!("{machine:28}{narrow:9.1}{wide:9.1}{:7.2}x", wide / narrow);
+    growth(&times, "Cycle, ns, at window", WINDOWS);
+    growth(&times, "Message, ns, among", CROWDS);
+}
+
+/// The cases that were timed at both sizes.
+fn growth(times: &Times, title: &str, sizes: [u16; 2]) {
+    let [small, large] = sizes.map(|size| size.to_string());
+    println!("\n{title:28}{small:>9}{large:>9}{:>8}", "Cost");
+    for ((_, case), times) in times {
+        if let (Some(small), Some(large)) = (times.get(&small), times.get(&large)) {
+            println!("{case:28}{small:9.1}{large:9.1}{:7.2}x", large / small);
         }
     }
 }
