@@ -3,3 +3,4 @@
 
 pub mod amqp091;
 pub mod amqp10;
+pub mod mqtt5;
