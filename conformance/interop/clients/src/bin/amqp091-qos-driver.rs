@@ -176,7 +176,8 @@ impl Own for Driver {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let driver = Driver {
-        client: Client::new(Dialect::RABBITMQ),
+        // As RabbitMQ, but it takes `basic.recover` without `requeue`, as the exam does.
+        client: Client::new(Dialect::LAVINMQ),
         requests: 0,
         prefetch: None,
         held: HashMap::new(),
