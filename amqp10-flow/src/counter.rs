@@ -6,7 +6,7 @@
 //! Senders, receivers, sessions and observers all judge a base here.
 
 use crate::grant::remaining;
-use crate::{Serial, ViolationKind as Kind};
+use crate::{Serial, Violation, ViolationKind as Kind};
 
 /// What is known of a sender's counter when a grant is read.
 #[derive(Clone, Copy)]
@@ -34,7 +34,12 @@ pub(crate) struct Reading {
 #[derive(Clone, Copy)]
 pub(crate) enum Miscount {
     Early(Serial),
-    Ahead { reported: Serial, actual: Serial },
+    /// It was early, and crossed an announcement that proved it wrong.
+    Misguessed(Serial),
+    Ahead {
+        reported: Serial,
+        actual: Serial,
+    },
     Missing,
 }
 
@@ -65,7 +70,12 @@ impl Counter {
                 let fault = Miscount::Ahead { reported, actual };
                 (remaining(amount, reported, actual), actual, Some(fault))
             }
-            (Some(_), Some(base)) => (used_since(base), base, None),
+            (Some(initial), Some(base)) => {
+                // A first base from before the start is a count that the sender never had.
+                let invented = !self.informed && base.since(initial) > self.now.since(initial);
+                let fault = invented.then_some(Miscount::Misguessed(base));
+                (used_since(base), base, fault)
+            }
         };
         Reading {
             left,
@@ -86,19 +96,38 @@ impl Counter {
 }
 
 impl Miscount {
-    pub(crate) const fn of_link(self) -> Kind {
-        match self {
-            Self::Early(reported) => Kind::EarlyDeliveryCount { reported },
+    const fn of_link(self) -> Violation {
+        self.graded(match self {
+            Self::Early(reported) | Self::Misguessed(reported) => {
+                Kind::EarlyDeliveryCount { reported }
+            }
             Self::Ahead { reported, actual } => Kind::DeliveryCountAhead { reported, actual },
             Self::Missing => Kind::MissingDeliveryCount,
-        }
+        })
     }
 
-    pub(crate) const fn of_session(self) -> Kind {
-        match self {
-            Self::Early(reported) => Kind::EarlyTransferId { reported },
+    pub(crate) const fn of_session(self) -> Violation {
+        self.graded(match self {
+            Self::Early(reported) | Self::Misguessed(reported) => {
+                Kind::EarlyTransferId { reported }
+            }
             Self::Ahead { reported, actual } => Kind::TransferIdAhead { reported, actual },
             Self::Missing => Kind::MissingTransferId,
+        })
+    }
+
+    /// Nothing can be sent on an early grant until the counter has started, so it has done no harm.
+    const fn graded(self, kind: Kind) -> Violation {
+        kind.applied().harmless_if(matches!(self, Self::Early(_)))
+    }
+}
+
+impl Reading {
+    #[inline]
+    pub(crate) const fn link_verdict(self) -> Result<(), Violation> {
+        match self.fault {
+            Some(fault) => Err(fault.of_link()),
+            None => Ok(()),
         }
     }
 }

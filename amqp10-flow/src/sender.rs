@@ -1,9 +1,8 @@
 //! The sending end of a link (section 2.6.7).
 
-use crate::counter::{Counter, Miscount};
+use crate::counter::Counter;
 use crate::grant::remaining;
 use crate::link::{Attachment, Deliveries, destroys, initial_count};
-use crate::violation::verdict;
 use crate::{
     Attach, Blocked, Detach, LinkCredit, LinkFlow, Misuse, Part, Role, SendError, Serial, Transfer,
     Unnumbered, Violation, ViolationKind as Kind,
@@ -241,7 +240,7 @@ impl Sender {
         if flow.echo {
             self.announce();
         }
-        verdict(reading.fault.map(Miscount::of_link))
+        reading.link_verdict()
     }
 
     /// The receiver's `detach` arrived. If it closes the link or has an error, nothing stays

@@ -433,7 +433,10 @@ pub(crate) fn judge_flow(flow: &Flow<'_>, miscount: Option<Miscount>) -> Result<
     let stray = flow
         .stray_link_field()
         .map(|field| Kind::LinkFieldWithoutHandle { field });
-    graver(verdict(miscount.map(Miscount::of_session)), verdict(stray))
+    graver(
+        miscount.map(Miscount::of_session).map_or(Ok(()), Err),
+        verdict(stray),
+    )
 }
 
 /// Counts one transfer frame against a window.

@@ -37,7 +37,7 @@ impl Violation {
     ///
     /// | Kind | Who sends it | What to do |
     /// |---|---|---|
-    /// | [`EarlyDeliveryCount`], [`EarlyTransferId`] | Qpid Proton, which grants from 0 before the sender's `attach` | Start from the count that it [presumed](crate::Sender::presumed_count). Any other start moves the limit, and an observer then reports the flow as a [belated](Self::is_belated) fault. |
+    /// | [`EarlyDeliveryCount`], [`EarlyTransferId`] | Qpid Proton, which grants from 0 before the sender's `attach` | Start from the count that it [presumed](crate::Sender::presumed_count). Any other start moves the limit. The flow is then a fault, which is [belated](Self::is_belated) if it was read before the `attach`. |
     /// | [`MissingInitialCount`] in an answer with no source | Azure's library, to refuse a link | Wait for the `detach`, which has the reason. In any other `attach` it is a fault. |
     /// | [`UncountedCredit`] | Azure's library, which takes 2^32-1 as unlimited | Nothing. |
     ///
@@ -294,13 +294,7 @@ impl ViolationKind {
             effect: Effect::Applied,
             part: None,
             belated: false,
-            // Nothing can be sent on an early grant until the counter has started.
-            harmless: matches!(
-                self,
-                Self::EarlyDeliveryCount { .. }
-                    | Self::EarlyTransferId { .. }
-                    | Self::UncountedCredit
-            ),
+            harmless: matches!(self, Self::UncountedCredit),
         }
     }
 

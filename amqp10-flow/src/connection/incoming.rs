@@ -4,7 +4,7 @@ use super::event::{Ended, Event, Fate, OnEnded, Value, Verdict};
 use super::ids::Subject;
 use super::machine::{Connection, Ledger, LinkFlags, PEER, either};
 use super::pairs::Address;
-use super::router::{Stage, handle_in};
+use super::router::{NO_LINK, NO_SESSION, Stage, Step, handle_in};
 use crate::link::destroys;
 use crate::store::index::Index;
 use crate::store::slab::Key;
@@ -12,12 +12,6 @@ use crate::{
     Attach, Begin, Detach, Disposition, Flow, Frame, Handle, OtherKind, Performative, Role,
     Session, Storage, Transfer, Violation, ViolationKind as Kind,
 };
-
-/// Each step fills in the verdict as far as it gets, and fails with the rule that stops it.
-type Step = Result<(), Violation>;
-
-const NO_SESSION: Violation = Kind::SessionState.ignored();
-const NO_LINK: Violation = Kind::UnattachedHandle.ignored();
 
 impl<S: Storage, V: Value, Links: Storage, Sessions: Storage> Connection<S, V, Links, Sessions> {
     /// Takes any frame that has arrived, and says what it did. `ended` is called for each delivery

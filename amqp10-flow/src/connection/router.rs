@@ -9,7 +9,15 @@ use crate::store::forest::{Forest, Tree};
 use crate::store::index::Index;
 use crate::store::rings::{Queue, Ring, Rings};
 use crate::store::slab::{Key, Slab};
-use crate::{Attach, Handle, Misuse, Outcome, Role, Side, Storage};
+use crate::{
+    Attach, Handle, Misuse, Outcome, Role, Side, Storage, Violation, ViolationKind as Kind,
+};
+
+/// Each step in taking a frame fills in the verdict as far as it gets, and fails with the rule that stops it.
+pub(super) type Step = Result<(), Violation>;
+
+pub(super) const NO_SESSION: Violation = Kind::SessionState.ignored();
+pub(super) const NO_LINK: Violation = Kind::UnattachedHandle.ignored();
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct SessionEntry<T> {

@@ -1,7 +1,6 @@
 //! A link, watched from outside.
 
 use super::origin::Origin;
-use crate::counter::Miscount;
 use crate::link::countless;
 use crate::receiver::Ledger;
 use crate::violation::verdict;
@@ -187,10 +186,10 @@ impl LinkObserver {
     /// # Errors
     /// Its count is early, missing or ahead, or matches no grant. It was applied as written.
     pub fn on_flow(&mut self, author: Role, flow: &LinkFlow) -> Result<(), Violation> {
-        verdict(match author {
-            Role::Sender => self.senders_flow(flow),
+        match author {
+            Role::Sender => verdict(self.senders_flow(flow)),
             Role::Receiver => self.receivers_flow(flow),
-        })
+        }
     }
 
     /// A transfer frame passed. `None` is the tail of a delivery that began before we watched.
@@ -265,7 +264,7 @@ impl LinkObserver {
             .filter(|_| self.origin.is_certain())
     }
 
-    fn receivers_flow(&mut self, flow: &LinkFlow) -> Option<Kind> {
+    fn receivers_flow(&mut self, flow: &LinkFlow) -> Result<(), Violation> {
         // Some receivers let an overrun take their credit below 0, and send that as a `uint`.
         let negative = self.origin.is_certain() && self.ledger.grant.is_overrun();
         let credit = flow.link_credit.map(|credit| {
@@ -293,7 +292,10 @@ impl LinkObserver {
         if flow.delivery_count.is_some() && self.origin.has_count() {
             self.flags.insert(Flags::RECEIVER_INFORMED);
         }
-        self.reported = reading?.reported;
-        reading?.fault.map(Miscount::of_link)
+        let Some(reading) = reading else {
+            return Ok(());
+        };
+        self.reported = reading.reported;
+        reading.link_verdict()
     }
 }

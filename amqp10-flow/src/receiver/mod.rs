@@ -298,9 +298,7 @@ impl Receiver {
         let amount = flow.link_credit.map_or(0, LinkCredit::to_wire);
         let reading = Counter::stepping(self.delivery_count(), self.ledger.count(), true)
             .read(flow.delivery_count, amount);
-        if let Some(fault) = reading.fault {
-            return Err(fault.of_link().into());
-        }
+        reading.link_verdict().map_err(|fault| fault.kind())?;
         self.ledger
             .granted(flow, flow.link_credit.and(Some(reading.left)));
         self.refill.sent(flow, &self.ledger);

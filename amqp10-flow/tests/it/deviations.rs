@@ -115,6 +115,12 @@ fn protons_early_count_is_harmless_and_tells_the_sender_where_to_start() {
     // The same flow, read after an attach that started elsewhere, grants 15 for 10.
     let mut wrapping = crate::script::sender(u32::MAX - 4);
     assert!(!wrapping.on_flow(&flow(0, 10)).unwrap_err().is_harmless());
+
+    // After an attach that started later, it grants nothing, and the link would stall in silence.
+    let mut later = crate::script::sender(1000);
+    let fault = later.on_flow(&flow(0, 10)).unwrap_err();
+    assert_eq!(fault.kind(), Kind::EarlyDeliveryCount { reported: n(0) });
+    assert_eq!((fault.is_harmless(), later.allowance()), (false, 0));
 }
 
 #[test]

@@ -53,7 +53,7 @@ pub(super) fn judge(
     use ViolationKind::{EarlyDeliveryCount, EarlyTransferId};
     match violation.kind() {
         _ if violation.is_belated() => early.resolve(Some(violation), lane, subject, journal),
-        EarlyDeliveryCount { .. } | EarlyTransferId { .. } => {
+        EarlyDeliveryCount { .. } | EarlyTransferId { .. } if violation.is_harmless() => {
             early.0 = Some((violation, by, journal.now));
         }
         _ => report(&violation, by, lane, subject, journal),

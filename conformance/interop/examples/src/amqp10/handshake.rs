@@ -7,14 +7,12 @@ use fe2o3_amqp_types::sasl::{SaslCode, SaslInit, SaslOutcome};
 
 use super::socket::{MAX_FRAME, Socket, decode};
 
-/// Connects to `amqp://USER:PASSWORD@HOST:PORT`, and gives the largest frame that may be sent.
+/// Connects to `amqp://[USER:PASSWORD@]HOST:PORT`, and gives the largest frame that may be sent.
 ///
 /// It sends no heartbeats, so the connection must not stay idle for the broker's idle-time-out.
 pub async fn open(url: &str) -> Result<(Socket, u32)> {
-    let parts = url
-        .strip_prefix("amqp://")
-        .and_then(|rest| rest.split_once('@'));
-    let (login, address) = parts.context("the URL must be amqp://USER:PASSWORD@HOST:PORT")?;
+    let (_, rest) = url.split_once("://").context("the URL has no scheme")?;
+    let (login, address) = rest.split_once('@').unwrap_or(("guest:guest", rest));
     let mut socket = Socket::connect(address.trim_end_matches('/')).await?;
 
     let init = serde_amqp::to_vec(&SaslInit {
