@@ -35,7 +35,7 @@ pub struct Monitor {
 
 #[derive(Clone, Debug)]
 enum State {
-    Detecting(Detector),
+    Detecting(Box<Detector>),
     Following {
         connection: Box<dyn Connection>,
         swapped: bool,
@@ -49,7 +49,7 @@ impl Monitor {
     pub fn new(options: Options) -> Self {
         Self {
             journal: Journal::new(options),
-            state: State::Detecting(Detector::default()),
+            state: State::Detecting(Box::default()),
             broken_off: false,
         }
     }

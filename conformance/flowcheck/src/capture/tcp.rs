@@ -90,6 +90,8 @@ impl<'s, S: Sink> Table<'s, S> {
         } else {
             Closing::Ended
         };
+        // The sink is about to need the room.
+        drop(self.index);
         let mut remaining: Vec<_> = self.slots.drain(..).flatten().collect();
         remaining.sort_by_key(|connection| connection.first_packet);
         for connection in remaining {
