@@ -1,5 +1,7 @@
 //! What both roles share: a session with `N` links, its handshake, and which leg each link is.
 
+use core::hash::{Hash, Hasher};
+
 use amqp10_flow::{
     self as amqp, Attach, Begin, Connection, Ended, Event, Fixed, Frame, Handle, LinkCredit,
     LinkId, Performative, Policy, Role, Serial, SessionWindow, Storage, Subject, Value, Verdict,
@@ -9,7 +11,7 @@ use crate::window::traits::{LegState, NotDue};
 
 const CHANNEL: u16 = 0;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Session<S: Storage, V: Value, const N: usize> {
     pub machine: Connection<S, V, Fixed<N>, Fixed<1>>,
     pub legs: Legs<N>,
@@ -20,6 +22,20 @@ pub struct Session<S: Storage, V: Value, const N: usize> {
     peers_channel: Option<u16>,
     /// The peer sent its `begin` before it had ours.
     has_crossed: bool,
+}
+
+// This takes the machine's ledgers and leaves out its tables, whose slots differ with the order in
+// which deliveries ended. The model checks tell states apart by hash, and know the deliveries.
+impl<S: Storage, V: Value, const N: usize> Hash for Session<S, V, N> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let machine = &self.machine;
+        (self.legs, self.begun, self.peers_channel, self.has_crossed).hash(state);
+        (machine.outstanding(), machine.frame_due()).hash(state);
+        for link in (0..N).filter_map(|leg| self.legs.link(leg)) {
+            let session = machine.session_of(link).and_then(|id| machine.session(id));
+            (session, machine.sender(link), machine.receiver(link)).hash(state);
+        }
+    }
 }
 
 /// Each leg's link, from our `attach` on. Legs attach in order.
