@@ -1,7 +1,10 @@
 //! Model checks on the real machines. Run them with `--release`.
 
+mod consumers;
+mod exactly_once;
 mod explore;
 mod faults;
+mod links;
 mod pair;
 #[expect(dead_code, reason = "its random runs are for other tests")]
 #[path = "../../../../tests/it/properties/relay.rs"]
@@ -9,12 +12,15 @@ mod relay;
 
 use std::io::{Write, stderr};
 
+use consumers::Consumers;
+use exactly_once::ExactlyOnce;
 use explore::{Subject, explore};
 use faults::{
     AckIsLost, AcksEverything, CreditIsOneOver, CreditIsOneShort, LimitIsDropped, PrefetchIsZero,
 };
-use pair::Pair;
 use flow_conformance::relay::Exhausted;
+use links::Links;
+use pair::Pair;
 use relay::fan::{self, Fan};
 use relay::legs::{Amqp10, Amqp091, Leg, Mqtt5};
 use relay::{Action, Command, World};
@@ -64,14 +70,24 @@ impl<U: Leg, D: Leg> Subject for World<U, D> {
     }
 }
 
+/// Gets the handshakes over, which the checks above explore, by taking `actions` in turn.
+fn opened<S: Subject>(mut subject: S, actions: &[S::Action]) -> S {
+    for &action in actions.iter().cycle().take(10 * actions.len()) {
+        subject.take(action);
+    }
+    subject
+}
+
 /// A relay whose caller gives it commands, and whose first hand-back exhausts a message.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Steered<U: Leg, D: Leg>(World<U, D>);
 
 fn steered<U: Leg, D: Leg>() -> Result<usize, String> {
     let cases = [(1, Exhausted::Reject), (2, Exhausted::Park)];
+    let worlds = cases.map(|(window, then)| World::<U, D>::new(3, 2, window, Some((1, then))));
+    let all_but_producing = &World::<U, D>::ROUTINE[1..];
     explore(
-        cases.map(|(window, then)| Steered(World::<U, D>::new(3, 2, window, Some((1, then))))),
+        worlds.map(|world| Steered(opened(world, all_but_producing))),
         2,
     )
 }
@@ -102,9 +118,16 @@ impl<U: Leg, D: Leg> Subject for Steered<U, D> {
     }
 }
 
-/// Two sources with `messages` each, into two destinations.
-fn fan<A: Leg, B: Leg>(messages: [u8; 2]) -> Result<usize, String> {
-    explore([Fan::<A, B>::new(messages, 2, [1, 1])], 1)
+/// Two sources with one message each, into two destinations.
+fn fan<A: Leg, B: Leg>() -> Result<usize, String> {
+    let all_but_producing = &Fan::<A, B>::ROUTINE[2..];
+    explore(
+        [opened(
+            Fan::<A, B>::new([1, 1], 2, [1, 1]),
+            all_but_producing,
+        )],
+        1,
+    )
 }
 
 impl<A: Leg, B: Leg> Subject for Fan<A, B> {
@@ -157,6 +180,9 @@ holds! {
     pair_amqp10: pair::<Amqp10>,
     pair_mqtt5: pair::<Mqtt5>,
     pair_amqp091: pair::<Amqp091>,
+    two_links_on_one_session: || explore([1, 2].map(|window| Links::new(window, 0)), 1),
+    two_consumers_on_one_channel: || explore([1, 2].map(|limit| Consumers::new(limit, false)), 2),
+    qos_2_across_reconnects: || explore([1, 2].map(|limit| ExactlyOnce::new(limit, false)), 3),
     relay_amqp10_to_amqp10: relay::<Amqp10, Amqp10>,
     relay_amqp10_to_mqtt5: relay::<Amqp10, Mqtt5>,
     relay_amqp10_to_amqp091: relay::<Amqp10, Amqp091>,
@@ -169,8 +195,8 @@ holds! {
     steered_amqp10_to_amqp091: steered::<Amqp10, Amqp091>,
     steered_mqtt5_to_amqp10: steered::<Mqtt5, Amqp10>,
     steered_amqp091_to_mqtt5: steered::<Amqp091, Mqtt5>,
-    fan_amqp10_and_mqtt5: || fan::<Amqp10, Mqtt5>([1, 1]),
-    fan_amqp091_and_mqtt5: || fan::<Amqp091, Mqtt5>([1, 1]),
+    fan_amqp10_and_mqtt5: fan::<Amqp10, Mqtt5>,
+    fan_amqp091_and_mqtt5: fan::<Amqp091, Mqtt5>,
 }
 
 #[test]
@@ -181,6 +207,12 @@ fn each_planted_fault_breaks_the_promise_that_it_should() {
         (pair::<PrefetchIsZero>(), "beyond the window"),
         (pair::<CreditIsOneShort>(), "stalled"),
         (pair::<AcksEverything>(), "disagree"),
+        (explore([Links::new(1, 1)], 0), "beyond the window"),
+        (explore([Consumers::new(1, true)], 0), "beyond the window"),
+        (
+            explore([ExactlyOnce::new(1, true)], 1),
+            "not delivered once",
+        ),
         (relay::<PrefetchIsZero, Mqtt5>(), "Overrun"),
         (relay::<Mqtt5, AckIsLost>(), "stalled"),
         (
