@@ -9,6 +9,7 @@ mod codecs;
 mod machines;
 mod message;
 mod mqtt5;
+mod relay;
 mod report;
 
 use std::path::Path;
@@ -57,5 +58,9 @@ fn measure(results: &Path, filter: &str) {
         }
         message::measure(&mut criterion);
         machines::measure(&mut criterion);
+        // It has 108 cases, and each turn of a wide one is long.
+        if round < 2 {
+            relay::measure(&mut criterion);
+        }
     }
 }

@@ -92,15 +92,16 @@ fn table_of(results: &Path) {
     }
     growth(&times, "Cycle, ns, at window", WINDOWS);
     growth(&times, "Message, ns, among", CROWDS);
+    growth(&times, "Relay, ns, at window", crate::relay::WINDOWS);
 }
 
 /// The cases that were timed at both sizes.
 fn growth(times: &Times, title: &str, sizes: [u16; 2]) {
     let [small, large] = sizes.map(|size| size.to_string());
-    println!("\n{title:28}{small:>9}{large:>9}{:>8}", "Cost");
+    println!("\n{title:38}{small:>9}{large:>9}{:>8}", "Cost");
     for ((_, case), times) in times {
         if let (Some(small), Some(large)) = (times.get(&small), times.get(&large)) {
-            println!("{case:28}{small:9.1}{large:9.1}{:7.2}x", large / small);
+            println!("{case:38}{small:9.1}{large:9.1}{:7.2}x", large / small);
         }
     }
 }
