@@ -5,6 +5,7 @@ mod check;
 mod compatibility;
 mod decode;
 mod docs;
+mod exam_bridge;
 mod exam_client;
 mod map;
 mod probe;

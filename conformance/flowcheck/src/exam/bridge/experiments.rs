@@ -24,6 +24,9 @@ use crate::output;
 /// Enough messages to see a bridge work, and few enough for a slow one.
 const FEW: u32 = 5;
 
+/// The most link credit that is used up in place of those few.
+const MAX_GRANT_TO_USE: u32 = 50;
+
 /// A bridge that goes on taking is given this many waits to empty the backlog, or to stop.
 const WAITS_FOR_STILLNESS: u32 = 3;
 
@@ -124,6 +127,8 @@ impl Exam {
 
     /// The control: a bridge that moves nothing would otherwise pass all the rest.
     fn window(&mut self) -> Result<Then> {
+        let has_asked = |journal: &Journal| journal.asked.is_some_and(|it| it.limit() != Some(0));
+        self.rig.wait(self.rig.patience.silence, has_asked)?;
         let waited = self.pass_some()?;
         let Counts {
             taken, forwarded, ..
@@ -269,6 +274,12 @@ impl Exam {
             }
         }
 
+        // A bridge that acknowledges early has nothing to stop it, so it may only have paused.
+        if waited == Waited::Quiet && self.rig.journal.counts.faults.acknowledged_early > 0 {
+            let is_emptied = |journal: &Journal| journal.next().is_none();
+            waited = self.rig.wait(self.rig.patience.timeout / 2, is_emptied)?;
+        }
+
         let journal = &mut self.rig.journal;
         let Counts {
             taken, accepted, ..
@@ -301,10 +312,18 @@ impl Exam {
 
     /// Offers a few messages, and waits until they and the earlier ones are through.
     fn pass_some(&mut self) -> Result<Waited> {
+        // Some bridges renew link credit only when it has run out. Passing whole grants lets the
+        // next experiment start with a full one.
+        let few = match self.rig.journal.asked.and_then(|asked| asked.limit()) {
+            Some(credit @ 1..=MAX_GRANT_TO_USE) if self.report.from == Protocol::Amqp10 => {
+                FEW.next_multiple_of(credit)
+            }
+            _ => FEW,
+        };
         let rig = &mut self.rig;
-        let (first, end) = (self.first_open, rig.journal.taken() + FEW as usize);
+        let (first, end) = (self.first_open, rig.journal.taken() + few as usize);
         let half = rig.patience.timeout / 2;
-        rig.journal.offer(FEW);
+        rig.journal.offer(few);
         let mut all_are_through = all(first..end, Journal::is_through);
         let mut waited = rig.wait(half, &mut all_are_through)?;
         if waited == Waited::Quiet {

@@ -46,7 +46,7 @@ pub fn open(run: &Rc<RunState>, name: &str) -> Result<Recording> {
     let prefixed = run.hostname.get_or_init(|| format!("vhost:{path}"));
     open_as(prefixed).map_err(|error| match refusal {
         Some(refusal) => anyhow!("{refusal}; with the name in RabbitMQ's form, {error:#}"),
-        None => error,
+        None => error.context("cannot open the virtual host"),
     })
 }
 

@@ -1,7 +1,5 @@
 //! `flowcheck probe` against mocks. The live suite runs it against brokers.
 
-#[path = "../bridge/mod.rs"]
-mod bridge;
 mod failures;
 mod handshake;
 pub mod mock;

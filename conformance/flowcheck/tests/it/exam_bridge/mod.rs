@@ -16,11 +16,11 @@ use subject::Habit;
 const PROTOCOLS: [&str; 3] = ["amqp10", "mqtt5", "amqp091"];
 
 /// The wait that a test of a bridge that stops must sit out.
-const SHORT: [&str; 2] = ["--timeout", "4s"];
+const SHORT: [&str; 2] = ["--timeout", "6s"];
 
 /// Starts the exam with no command, and gives `bridge` the two URLs that it prints.
 fn examine_with(args: &[&str], bridge: impl FnOnce([String; 2]) + Send + 'static) -> Run {
-    let usual = ["--backlog", "200", "--silence", "500ms"];
+    let usual = ["--backlog", "200", "--silence", "1500ms"];
     let mut exam = command(&[&["exam", "bridge"], args, &usual].concat())
         .spawn()
         .unwrap();
