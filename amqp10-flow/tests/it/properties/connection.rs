@@ -202,7 +202,7 @@ impl Peer {
         };
         match (performative, verdict.event) {
             (P::Begin(begin), Event::Requested(_)) => {
-                self.begin(Some(channel), begin.incoming_window)
+                self.begin(Some(channel), begin.incoming_window);
             }
             (P::Attach(request), Event::Requested(_)) => {
                 let id = verdict.event.link().unwrap();
@@ -275,7 +275,7 @@ impl Peer {
             }
             (28, _, Some(link)) => self.reservations.extend(self.machine.reserve(link)),
             (29, ..) => {
-                (self.reservations.pop().into_iter()).for_each(|it| self.machine.give_back(it))
+                (self.reservations.pop().into_iter()).for_each(|it| self.machine.give_back(it));
             }
             (30, _, Some(link)) => drop(self.machine.drain(link)),
             (31, _, Some(link)) => drop(self.machine.pause(link)),
