@@ -244,7 +244,8 @@ impl Receiver for Sitting<Broker> {
         self.await_silence()?;
         let given = self.was_given(publish.number);
         let held = &self.part.held;
-        let is_behind_another = !held.is_empty() && !held.contains(&publish.packet_id);
+        let is_reuse = publish.qos > 0 && held.contains(&publish.packet_id);
+        let is_behind_another = !held.is_empty() && !is_reuse;
         if !given && self.part.unanswered.is_some() && is_behind_another {
             return Err(self.skip("the client gives its application one message at a time"));
         }
