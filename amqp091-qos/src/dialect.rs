@@ -290,14 +290,21 @@ impl Dialect {
 
 /// The major and minor numbers of a version such as `4.3.0-rc.1`.
 fn release(version: &str) -> Option<(u32, u32)> {
-    // `str::split` and `parse` can panic in firmware that is built with overflow checks.
-    let parts = version.as_bytes().split(|octet| !octet.is_ascii_digit());
-    let mut numbers = parts.map(|digits| {
-        digits.iter().fold(0_u32, |number, digit| {
-            number
-                .saturating_mul(10)
-                .saturating_add((digit & 0xF).into())
-        })
-    });
-    Some((numbers.next()?, numbers.next()?))
+    // `split` and `parse` can panic in firmware that is built with overflow checks.
+    let (major, [b'.', rest @ ..]) = number(version.as_bytes()) else {
+        return None;
+    };
+    Some((major, number(rest).0))
+}
+
+/// The number that `text` starts with, and what follows it.
+fn number(mut text: &[u8]) -> (u32, &[u8]) {
+    let mut number = 0_u32;
+    while let [digit @ b'0'..=b'9', rest @ ..] = text {
+        number = number
+            .saturating_mul(10)
+            .saturating_add((digit & 0xF).into());
+        text = rest;
+    }
+    (number, text)
 }
