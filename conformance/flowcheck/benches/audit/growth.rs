@@ -50,6 +50,8 @@ pub fn time() {
 }
 
 pub fn memory() {
+    // The clients' own port is left out.
+    let ports = |count| (1..).filter(|&port| port != 40_000).take(count);
     let report = |name: &str, connections: u16, segments: &[Segment]| {
         let Cost {
             megabytes,
@@ -74,12 +76,12 @@ pub fn memory() {
         segments
     };
     for (name, _, rounds, _) in traffic::PROTOCOLS {
-        let segments = Vec::from_iter((1..=49_000).flat_map(|port| opened(port, rounds)));
+        let segments = Vec::from_iter(ports(49_000).flat_map(|port| opened(port, rounds)));
         report(&format!("open {name} connections"), 49_000, &segments);
     }
 
     let mut random = fastrand::Rng::with_seed(1);
-    let mut others = Vec::from_iter((1..=45_000).map(|port| Conversation::open(port).0));
+    let mut others = Vec::from_iter(ports(45_000).map(|port| Conversation::open(port).0));
     let mut segments = opened(50_000, traffic::amqp091);
     for from in [CLIENT, SERVER].repeat(5) {
         segments.extend(others.iter_mut().map(|other| {
