@@ -78,7 +78,10 @@ impl Rate {
     #[must_use]
     pub fn during(self, time: Duration) -> u64 {
         let scaled = time.as_nanos().checked_mul(self.messages.into());
-        let messages = scaled.map(|scaled| scaled.div_ceil(self.nanoseconds.get()));
+        // `div_ceil` would do, but its addition links a panic where overflow checks are on.
+        let messages = scaled.and_then(|scaled| {
+            (scaled / self.nanoseconds).checked_add((scaled % self.nanoseconds > 0).into())
+        });
         messages.and_then(|n| n.try_into().ok()).unwrap_or(u64::MAX)
     }
 }

@@ -48,7 +48,7 @@ impl<const N: usize> Legs<N> {
     }
 
     pub fn leg(&self, link: LinkId) -> Option<usize> {
-        self.0.iter().position(|(known, _)| *known == Some(link))
+        (0..N).find(|&leg| self.link(leg) == Some(link))
     }
 
     pub fn state(&self, leg: usize) -> LegState {
@@ -58,9 +58,7 @@ impl<const N: usize> Legs<N> {
     }
 
     fn next_to_attach(&self) -> Option<usize> {
-        self.0
-            .iter()
-            .position(|leg| *leg == (None, LegState::Opening))
+        (0..N).find(|&leg| self.link(leg).is_none() && self.state(leg) == LegState::Opening)
     }
 
     fn follow(&mut self, event: Event) {
