@@ -36,7 +36,7 @@ pub(super) fn window_too_small(case: &Case<'_>) -> Option<Diagnosis> {
 fn too_small_for_round_trip(case: &Case<'_>) -> Option<Diagnosis> {
     let rounds = case.facts.full_rounds.as_deref()?;
     let round_trip = case.report.round_trip().filter(|&time| time >= NEAR)?;
-    if rounds.count < ROUNDS || rounds.time < case.patience || rounds.work > rounds.time / 2 {
+    if rounds.count < ROUNDS || rounds.time < case.patience || rounds.work.saturating_mul(2) > rounds.time {
         return None;
     }
     let each = share(rounds.time, rounds.deliveries)?;
@@ -101,7 +101,7 @@ fn trickle(case: &Case<'_>) -> Option<Diagnosis> {
         None => return None,
     };
     let wait = Wait::between(since, last);
-    let nearly_all = wait.length.saturating_sub(wait.length / 10);
+    let nearly_all = wait.length.saturating_mul(9).checked_div(10)?;
     if sent < TRICKLE || wait.length < case.patience || shut_for < nearly_all {
         return None;
     }
@@ -166,7 +166,7 @@ pub(super) fn flooded(case: &Case<'_>) -> Option<Diagnosis> {
     let is_excused = waits
         .open()
         .or(waits.longest())
-        .is_some_and(|wait| case.unexcused(wait) < wait.length / 2);
+        .is_some_and(|wait| case.unexcused(wait).saturating_mul(2) < wait.length);
     if peak < too_many || backlog < needed || is_excused || !case.acks_would_show() {
         return None;
     }

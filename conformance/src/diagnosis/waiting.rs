@@ -34,7 +34,7 @@ pub(super) fn acknowledgements(case: &Case<'_>) -> Option<Diagnosis> {
     // A limit that failed to rise explains the pause better.
     let recovered = case.recovered(&case.facts.ack_waits).filter(|&wait| {
         let missed = case.facts.missed_limit.as_ref();
-        missed.is_none_or(|missed| overlap(&missed.withheld, wait) < wait.length / 2)
+        missed.is_none_or(|missed| overlap(&missed.withheld, wait).saturating_mul(2) < wait.length)
     });
     at_the_end.or_else(|| recovered.map(|wait| paused(case, wait)))
 }
@@ -133,7 +133,7 @@ fn stopped(case: &Case<'_>, backlog: &Backlog, wait: Wait) -> Diagnosis {
     let heard = case.report.peer(receiver).last_heard;
     match heard.map(|heard| wait.since.until(heard)) {
         Some(after) if after > wait.length => {}
-        Some(after) if after >= wait.length / 2 => evidence.push(format!(
+        Some(after) if after.saturating_mul(2) >= wait.length => evidence.push(format!(
             "The {receiver} went on sending heartbeats or other frames, so it is alive."
         )),
         _ => evidence.push(format!(

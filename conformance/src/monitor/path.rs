@@ -166,7 +166,7 @@ impl Path {
     /// A side answered a delivery in `time`, which its half cannot exceed by more than jitter.
     pub fn bound(&mut self, side: Side, time: Duration) {
         let half = self.halves.of_mut(side);
-        half.refuted |= half.by_handshake() > Some(time.saturating_add(time / 4));
+        half.refuted |= half.by_handshake() > time.saturating_mul(5).checked_div(4);
     }
 
     pub fn round_trip(&self, side: Side) -> Option<Duration> {

@@ -70,7 +70,7 @@ impl Recorder {
         let half = |side| journal.path.round_trip(side).unwrap_or_default();
         let circuit = (round.slowest_ack.max(half(sender.peer()))).saturating_add(half(sender));
         let time = round.since.until(journal.now);
-        if time.is_zero() || time > circuit.saturating_add(circuit / 5) {
+        if time.is_zero() || time.saturating_mul(5) > circuit.saturating_mul(6) {
             return;
         }
         let full = activity.full_rounds.get_or_insert_with(|| {

@@ -52,7 +52,7 @@ fn arguments(method: &Method) -> Json {
             "global": qos.global,
         }),
         Method::Consume(consume) => json!({
-            "queue": consume.queue.as_str(),
+            "queue": consume.queue.to_string(),
             "consumer_tag": consume.consumer_tag.as_str(),
             "no_local": consume.no_local,
             "no_ack": consume.no_ack,
@@ -69,15 +69,15 @@ fn arguments(method: &Method) -> Json {
             "consumer_tag": deliver.consumer_tag.as_str(),
             "delivery_tag": deliver.delivery_tag.to_wire(),
             "redelivered": deliver.redelivered,
-            "exchange": deliver.exchange.as_str(),
-            "routing_key": deliver.routing_key.as_str(),
+            "exchange": deliver.exchange.to_string(),
+            "routing_key": deliver.routing_key.to_string(),
         }),
-        Method::Get(get) => json!({ "queue": get.queue.as_str(), "no_ack": get.no_ack }),
+        Method::Get(get) => json!({ "queue": get.queue.to_string(), "no_ack": get.no_ack }),
         Method::GetOk(got) => json!({
             "delivery_tag": got.delivery_tag.to_wire(),
             "redelivered": got.redelivered,
-            "exchange": got.exchange.as_str(),
-            "routing_key": got.routing_key.as_str(),
+            "exchange": got.exchange.to_string(),
+            "routing_key": got.routing_key.to_string(),
             "message_count": got.message_count,
         }),
         Method::Ack(ack) => {
@@ -97,7 +97,7 @@ fn arguments(method: &Method) -> Json {
         Method::Flow(flow) | Method::FlowOk(flow) => json!({ "active": flow.active }),
         Method::ChannelClose(close) | Method::ConnectionClose(close) => json!({
             "reply_code": close.reply_code.to_wire(),
-            "reply_text": close.reply_text.as_str(),
+            "reply_text": close.reply_text.to_string(),
             "class_id": close.class_id,
             "method_id": close.method_id,
         }),

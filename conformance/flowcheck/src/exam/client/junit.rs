@@ -1,4 +1,4 @@
-//! The outcomes as JUnit XML, which CI services show as test results.
+//! The outcomes as `JUnit` XML, which CI services show as test results.
 
 use std::io::{self, Write};
 

@@ -105,9 +105,11 @@ pub fn run(urls: &[String; 2], window: u16, habit: Habit) -> Option<()> {
                     _ => waiting.push_front(message),
                 }
             }
-            while habit == Habit::DoesNotReconnect {
-                sleep(Duration::from_millis(10));
-                source.listen()?;
+            if habit == Habit::DoesNotReconnect {
+                loop {
+                    sleep(Duration::from_millis(10));
+                    source.listen()?;
+                }
             }
             destination = reconnect()?;
             continue;

@@ -26,6 +26,9 @@ pub enum Receipt {
     Commit(u16),
 }
 
+/// An encoded method that delivers a message, with its channel, its tag and its mode.
+type Delivering = (Vec<u8>, u16, DeliveryTag, AckMode);
+
 #[derive(Default)]
 struct Channel {
     /// The queue that it last consumed from, which stands as each delivery's routing key.
@@ -145,7 +148,7 @@ impl Amqp091 {
     fn next_delivery(
         &mut self,
         message: &Outgoing,
-    ) -> Result<Option<(Vec<u8>, u16, DeliveryTag, AckMode)>> {
+    ) -> Result<Option<Delivering>> {
         let mut channels = self.channels.iter_mut();
         let get = channels.find_map(|(number, channel)| Some((*number, channel.get.take()?)));
         let size = BodySize(message.body.len() as u64);
