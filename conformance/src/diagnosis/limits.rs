@@ -36,7 +36,10 @@ pub(super) fn window_too_small(case: &Case<'_>) -> Option<Diagnosis> {
 fn too_small_for_round_trip(case: &Case<'_>) -> Option<Diagnosis> {
     let rounds = case.facts.full_rounds.as_deref()?;
     let round_trip = case.report.round_trip().filter(|&time| time >= NEAR)?;
-    if rounds.count < ROUNDS || rounds.time < case.patience || rounds.work.saturating_mul(2) > rounds.time {
+    if rounds.count < ROUNDS
+        || rounds.time < case.patience
+        || rounds.work.saturating_mul(2) > rounds.time
+    {
         return None;
     }
     let each = share(rounds.time, rounds.deliveries)?;

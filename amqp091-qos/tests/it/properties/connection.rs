@@ -203,7 +203,7 @@ impl<S: Storage> World<S> {
                 } => end(&mut self.publishes, channel, tag, outcome),
                 Ended::Delivery { tag, outcome, .. } => released.push((tag.to_wire(), outcome)),
                 Ended::Consumer(it) => {
-                    self.model.channels[index(it.channel)].cancel(it.id.0.into())
+                    self.model.channels[index(it.channel)].cancel(it.id.0.into());
                 }
                 _ => {}
             }

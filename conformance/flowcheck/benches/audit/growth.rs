@@ -283,7 +283,7 @@ fn consumers_under_a_channel_limit(consumers: u16) -> Talk {
 
 fn a_qos_before_each_consume(consumers: u16) -> Talk {
     on_one_channel(consumers, |talk, consumer| {
-        talk.qos(1, 1 + consumer % 7, false)
+        talk.qos(1, 1 + consumer % 7, false);
     })
 }
 

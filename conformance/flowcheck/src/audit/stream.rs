@@ -35,13 +35,13 @@ impl Stream {
 
     pub fn data(&mut self, from: End, bytes: &[u8], at: Position, options: &Options) {
         (self.unwrapper).data(from, bytes, at, &mut |inner| {
-            pass(inner, &mut self.monitor, options)
+            pass(inner, &mut self.monitor, options);
         });
     }
 
     pub fn gap(&mut self, from: End, len: u64, at: Position, options: &Options) {
         (self.unwrapper).gap(from, len, at, &mut |inner| {
-            pass(inner, &mut self.monitor, options)
+            pass(inner, &mut self.monitor, options);
         });
     }
 

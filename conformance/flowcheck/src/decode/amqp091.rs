@@ -53,20 +53,20 @@ fn arguments(method: &Method) -> Json {
         }),
         Method::Consume(consume) => json!({
             "queue": consume.queue.to_string(),
-            "consumer_tag": consume.consumer_tag.as_str(),
+            "consumer_tag": consume.consumer_tag.to_string(),
             "no_local": consume.no_local,
             "no_ack": consume.no_ack,
             "exclusive": consume.exclusive,
             "no_wait": consume.no_wait,
         }),
         Method::ConsumeOk { consumer_tag } | Method::CancelOk { consumer_tag } => {
-            json!({ "consumer_tag": consumer_tag.as_str() })
+            json!({ "consumer_tag": consumer_tag.to_string() })
         }
         Method::Cancel(cancel) => {
-            json!({ "consumer_tag": cancel.consumer_tag.as_str(), "no_wait": cancel.no_wait })
+            json!({ "consumer_tag": cancel.consumer_tag.to_string(), "no_wait": cancel.no_wait })
         }
         Method::Deliver(deliver) => json!({
-            "consumer_tag": deliver.consumer_tag.as_str(),
+            "consumer_tag": deliver.consumer_tag.to_string(),
             "delivery_tag": deliver.delivery_tag.to_wire(),
             "redelivered": deliver.redelivered,
             "exchange": deliver.exchange.to_string(),

@@ -103,7 +103,7 @@ impl Forwarder {
                 if let Some(Tapped { pair, watched }) = self.open.get_mut(&(token / 2)) {
                     let end = [End::Client, End::Server][token % 2];
                     pair.wake(end, event, &mut |seen| {
-                        self.judge.see(&mut watched.stream, seen)
+                        self.judge.see(&mut watched.stream, seen);
                     });
                     self.due.insert(token / 2);
                 }
@@ -188,7 +188,7 @@ impl Forwarder {
                 return false;
             };
             let progress = pair.run(&mut self.buffer, &mut |seen| {
-                self.judge.see(&mut watched.stream, seen)
+                self.judge.see(&mut watched.stream, seen);
             });
             if progress == Progress::Closed
                 && let Some(tapped) = self.open.remove(number)

@@ -205,7 +205,7 @@ impl Follower {
         };
         if let Performative::Detach(detach) = performative {
             return remarks::with_error(detach.error, |error| {
-                link.meter.close(from, error, journal)
+                link.meter.close(from, error, journal);
             });
         }
         let Some(ledger) = self.observer.link(id) else {

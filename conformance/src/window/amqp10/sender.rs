@@ -81,7 +81,7 @@ impl<S: Storage> traits::Sender for Sender<S> {
         mut settled: impl FnMut(DeliveryId, Outcome),
     ) -> Result<(), Violation> {
         self.on_frame_with(frame, |id, outcome| {
-            settled(id, outcome.unwrap_or(Outcome::Released))
+            settled(id, outcome.unwrap_or(Outcome::Released));
         })
     }
 

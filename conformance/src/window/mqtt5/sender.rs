@@ -131,7 +131,7 @@ impl<S: Storage> traits::Sender for Sender<S> {
             _ if is_pubcomp => {}
             Ended::Sent(id, mqtt::Outcome::Accepted) => settled(delivery_id(id), Outcome::Accepted),
             Ended::Sent(id, mqtt::Outcome::Refused(_)) => {
-                settled(delivery_id(id), Outcome::Rejected)
+                settled(delivery_id(id), Outcome::Rejected);
             }
             _ => {}
         });

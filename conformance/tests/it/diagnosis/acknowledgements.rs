@@ -219,9 +219,9 @@ fn a_message_that_always_comes_back_is_a_loop_and_a_retry_is_not() {
                     let number = talk.deliver_as(repeat);
                     talk.wait(ms(job));
                     if fails {
-                        talk.hand_back(number)
+                        talk.hand_back(number);
                     } else {
-                        talk.ack(number)
+                        talk.ack(number);
                     }
                 };
                 handle(&mut poisoned, turn > 0, true);

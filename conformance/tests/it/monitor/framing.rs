@@ -178,7 +178,7 @@ impl Records {
                 1 => bytes.extend(random.u32(..0x4000).to_be_bytes()),
                 2 => bytes.extend((random.u16(..0x3e) << (8 * random.u32(..2))).to_be_bytes()),
                 _ if random.u8(..20) == 0 => {
-                    bytes.extend(&(speaker.handshake)(1)[random.usize(..2)])
+                    bytes.extend(&(speaker.handshake)(1)[random.usize(..2)]);
                 }
                 _ => bytes.extend((speaker.deliver)(
                     random.u16(..500),

@@ -255,7 +255,7 @@ impl<R: Role> Connection<R> {
                 }
                 Fact::Overrun(words) if end == End::Destination => journal.on_overrun(words),
                 Fact::Overrun(words) | Fact::BrokenRule(words) => {
-                    journal.remark("broken-rule", words)
+                    journal.remark("broken-rule", words);
                 }
                 Fact::Remark(kind, words) => journal.remark(kind, words.to_owned()),
                 Fact::IllegalWindow(asked) if end == End::Source => journal.on_asked(asked),

@@ -261,7 +261,7 @@ impl Peer for Connection {
                 self.delivered += u32::from(publish.delivery.qos() != QoS::AtMostOnce);
             }
             (_, Packet::Other(other)) if other.packet_type == PacketType::Pingresp => {
-                self.pongs += 1
+                self.pongs += 1;
             }
             (_, Packet::Other(other)) => self.reply = Some(other.body.to_vec()),
             (_, Packet::Ack(_)) => {}

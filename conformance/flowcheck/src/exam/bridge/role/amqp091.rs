@@ -145,10 +145,7 @@ impl Amqp091 {
     }
 
     /// The method that would deliver a message, to a `basic.get` or to the next consumer with room.
-    fn next_delivery(
-        &mut self,
-        message: &Outgoing,
-    ) -> Result<Option<Delivering>> {
+    fn next_delivery(&mut self, message: &Outgoing) -> Result<Option<Delivering>> {
         let mut channels = self.channels.iter_mut();
         let get = channels.find_map(|(number, channel)| Some((*number, channel.get.take()?)));
         let size = BodySize(message.body.len() as u64);
