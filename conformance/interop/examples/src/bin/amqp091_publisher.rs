@@ -88,7 +88,7 @@ const PATIENCE: Duration = Duration::from_millis(10);
 
 /// Makes a message's body. Every third attempt takes too long, and is cancelled.
 async fn produce(attempt: usize, size: usize) -> Vec<u8> {
-    if attempt % 3 == 0 {
+    if attempt.is_multiple_of(3) {
         sleep(Duration::MAX).await;
     }
     vec![attempt.to_le_bytes()[0]; size]
