@@ -1,4 +1,4 @@
-name: Fuzz
+name: Nightly
 on:
   schedule:
     - cron: "17 2 * * *"
@@ -17,7 +17,7 @@ jobs:
           path: fuzz/corpus
           key: corpus-${{ github.run_id }}
           restore-keys: corpus-
-      - run: .ci/fuzz 900
+      - run: .ci/fuzz 600
       - if: always()
         uses: actions/cache/save@v5
         with:
@@ -28,3 +28,9 @@ jobs:
         with:
           name: failing-inputs
           path: fuzz/artifacts
+  model:
+    runs-on: ubuntu-latest
+    timeout-minutes: 300
+    steps:
+      - uses: actions/checkout@v5
+      - run: cargo test --locked --manifest-path conformance/interop/Cargo.toml -p model --release

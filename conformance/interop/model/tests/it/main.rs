@@ -30,11 +30,16 @@ fn pair<L: Leg>() -> Result<usize, String> {
     explore([1, 2].map(|window| Pair::<L>::new(4, window)), 3)
 }
 
+/// Each upset multiplies a relay's states, so `RELAY_UPSETS=1` gives a quick run.
+fn relay_upsets() -> u8 {
+    std::env::var("RELAY_UPSETS").map_or(2, |upsets| upsets.parse().expect("RELAY_UPSETS"))
+}
+
 fn relay<U: Leg, D: Leg>() -> Result<usize, String> {
     let sizes = [(1, 1), (1, 2), (2, 1), (2, 2)];
     explore(
         sizes.map(|(bound, window)| World::<U, D>::new(3, bound, window, None)),
-        2,
+        relay_upsets(),
     )
 }
 
@@ -88,7 +93,7 @@ fn steered<U: Leg, D: Leg>() -> Result<usize, String> {
     let all_but_producing = &World::<U, D>::ROUTINE[1..];
     explore(
         worlds.map(|world| Steered(opened(world, all_but_producing))),
-        2,
+        relay_upsets(),
     )
 }
 
