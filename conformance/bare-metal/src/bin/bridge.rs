@@ -7,7 +7,9 @@ use amqp10_flow::{LinkObserver, SessionObserver};
 use bare_metal::{any, entry, keep, walk};
 use flow_conformance::governor::Governor;
 use flow_conformance::relay::Relay;
-use flow_conformance::window::{Destinations, Receiver, Sender, Sources, amqp10, amqp091, local, mqtt5};
+use flow_conformance::window::{
+    Destinations, Receiver, Sender, Sources, amqp10, amqp091, local, mqtt5,
+};
 use flow_conformance::{Fixed, mapping, sizing};
 
 type Slots = Fixed<16>;
@@ -68,7 +70,10 @@ fn relay<U: Receiver + 'static, D: Sender + 'static>() {
 }
 
 fn fan() {
-    type Shared = (amqp10::ReceivingLinks<Slots, 2>, amqp091::Consumers<Slots, 2>);
+    type Shared = (
+        amqp10::ReceivingLinks<Slots, 2>,
+        amqp091::Consumers<Slots, 2>,
+    );
     type In = Sources<([mqtt5::Receiver<Slots>; 2], Shared)>;
     type Out = Destinations<(amqp10::SendingLinks<Slots, 2>, [local::Sender<Slots>; 2]), Slots>;
 

@@ -50,7 +50,7 @@ pub(super) fn violation(
     };
     let (id, rule) = (lane.map(|lane| lane.id), violation.section());
     let mut accuse = |place: &dyn core::fmt::Display| {
-        let section = format_args!("AMQP 0-9-1 {rule}");
+        let section = alloc::format!("AMQP 0-9-1 {rule}");
         journal.accuse(kind, by, id, section, format_args!("{place}: {violation}"));
     };
     match lane {

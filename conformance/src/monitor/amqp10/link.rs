@@ -59,8 +59,10 @@ impl Link {
         };
         self.meter.grant(credit, drain, journal);
         if credit >= LinkCredit::MAX_GRANT.to_wire() {
-            let why = format_args!("a credit of {credit} holds nothing back");
-            self.meter.note_unlimited(journal, why);
+            self.meter.note_unlimited(
+                journal,
+                format_args!("a credit of {credit} holds nothing back"),
+            );
         }
     }
 
