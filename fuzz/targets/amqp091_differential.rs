@@ -11,6 +11,7 @@
 //! | It accepts other versions' protocol headers. | It leaves that check to its caller. |
 //! | It refuses unknown methods, and bad tables, properties or arguments in what we carry unread. | They move no window. |
 //! | It refuses a reserved string that is not UTF-8. | We skip reserved fields. |
+//! | It refuses a name or a reply text that is not UTF-8. | RabbitMQ delivers them, and the frame must stay usable. |
 //! | It writes an ack of tag 0 without `multiple`. | That closes the channel, so we do not. |
 
 #![no_main]
@@ -40,7 +41,10 @@ fn compare(input: &[u8]) -> Option<usize> {
             Some(used)
         }
         (Ok(Decoded::Complete { value, used }), None) => {
-            assert!(has_unread_part(value), "only we accept {value:?}");
+            assert!(
+                has_unread_part(value) || has_octets(value),
+                "only we accept {value:?}"
+            );
             Some(used)
         }
         (Ok(Decoded::NeedMore(_)), Some((_, theirs))) => panic!("{theirs:?} is whole"),
@@ -74,6 +78,24 @@ fn has_unread_part(frame: Frame) -> bool {
         Frame::Header { header, .. } => header.properties != [0, 0],
         _ => false,
     }
+}
+
+/// Whether one of its short strings is not UTF-8.
+fn has_octets(frame: Frame) -> bool {
+    let Frame::Method { method, .. } = frame else {
+        return false;
+    };
+    let strings: &[ShortStr] = match method {
+        Method::Deliver(it) => &[it.consumer_tag, it.exchange, it.routing_key],
+        Method::GetOk(it) => &[it.exchange, it.routing_key],
+        Method::Get(it) => &[it.queue],
+        Method::Consume(it) => &[it.queue, it.consumer_tag],
+        Method::ChannelClose(it) | Method::ConnectionClose(it) => &[it.reply_text],
+        Method::Cancel(it) => &[it.consumer_tag],
+        Method::ConsumeOk { consumer_tag } | Method::CancelOk { consumer_tag } => &[consumer_tag],
+        _ => &[],
+    };
+    strings.iter().any(|string| !string.is_text())
 }
 
 /// Each reads what the other writes.
