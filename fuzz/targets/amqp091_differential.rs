@@ -4,7 +4,7 @@
 //! | Difference | Reason |
 //! |---|---|
 //! | It has no `prefetch-size`, and writes 0. | RabbitMQ does not implement the field. |
-//! | It accepts a zero octet in a short string. | Section 4.2.5.3 forbids that. |
+//! | It accepts a zero octet in a consumer tag. | Section 4.2.5.3 forbids that. |
 //! | It accepts tag 0 in a delivery. | The `delivery-tag` domain forbids that. |
 //! | It accepts any class and weight in a content header. | Section 4.2.6.1 fixes both. |
 //! | It reads any frame on any channel. | Sections 4.2.3 and 4.2.6.1 reserve channel 0. |
@@ -140,7 +140,7 @@ fn agree_on_arguments(ours: Method, theirs: &AMQPClass) {
     use basic::AMQPMethod as B;
     use channel::AMQPMethod as C;
 
-    let same = |ours: ShortStr, theirs: &ShortString| ours.as_str() == theirs.as_str();
+    let same = |ours: ShortStr, theirs: &ShortString| ours.octets() == theirs.as_str().as_bytes();
     let tag = |tag: Option<DeliveryTag>| tag.map_or(0, DeliveryTag::to_wire);
     let close = |a: Close, code, text, class_id, method_id| {
         (a.reply_code.to_wire(), a.class_id, a.method_id) == (code, class_id, method_id) && same(a.reply_text, text)

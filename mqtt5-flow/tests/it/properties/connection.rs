@@ -83,7 +83,8 @@ pub fn joined(u: &mut Unstructured) -> Result<()> {
             _ => pair.connect([limit(u)?, limit(u)?], true),
         }
     }
-    let rounds = 8 * pair.messages.len() + 40;
+    let reserved: usize = pair.models.iter().map(|it| it.reservations.len()).sum();
+    let rounds = 8 * pair.messages.len() + reserved + 40;
     for side in SIDES.repeat(rounds) {
         pair.spend(side, 0, true);
         pair.send_due(side);
