@@ -83,6 +83,10 @@ impl<T: Entry, S: Storage> Table<T, S> {
         Some(&self.node(slot)?.value)
     }
 
+    pub fn entry(&self, slot: Slot) -> Option<(u64, &T)> {
+        self.node(slot).map(|node| (node.key, &node.value))
+    }
+
     pub fn get_mut(&mut self, slot: Slot) -> Option<&mut T> {
         Some(&mut self.node_mut(slot)?.value)
     }

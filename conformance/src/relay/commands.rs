@@ -5,7 +5,7 @@ use super::message::{Cause, NotWaiting, Release, Token};
 use crate::storage::Storage;
 use crate::window::outbox::Stage;
 use crate::window::{
-    Delivery, Destinations, Means, Outcome, Receiver, Receivers, Sender, Senders, Sources, Window,
+    Destinations, Means, Outcome, Receiver, Receivers, Sender, Senders, Sources, Window,
 };
 
 impl<U: Receiver, D: Sender, S: Storage> Relay<U, D, S> {
@@ -104,7 +104,10 @@ impl<U: Receiver, D: Sender, S: Storage> Relay<U, D, S> {
             Cause::Caller,
             |item| {
                 item.stage != Stage::InFlight
-                    && matches!(item.value.upstream, Delivery::Unsettled(id) if upstream.will_repeat(id))
+                    && item
+                        .value
+                        .unsettled()
+                        .is_some_and(|id| upstream.will_repeat(id))
             },
             release,
         );

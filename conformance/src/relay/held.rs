@@ -4,14 +4,46 @@ use super::config::{Config, Exhausted};
 use super::message::{Cause, Release, Token};
 use crate::storage::Storage;
 use crate::window::outbox::{Item, Outbox};
-use crate::window::{Delivery, Outcome, Receiver, SettleError};
+use crate::window::{Delivery, DeliveryId, Outcome, Receiver, SettleError};
+
+/// It has no padding, and so holds its [`Delivery`] in two parts. A wide window that is settled in
+/// random order pays for each message's bytes in cache misses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(Rust, packed(2))]
+pub struct Message {
+    id: DeliveryId,
+    kind: Kind,
+    /// It may have a spare place only.
+    is_extra: bool,
+    pub retries: u32,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Message {
-    pub upstream: Delivery,
-    /// It may have a spare place only.
-    pub is_extra: bool,
-    pub retries: u32,
+enum Kind {
+    Unsettled,
+    Presettled,
+    Unwindowed,
+}
+
+impl Message {
+    fn new(upstream: Delivery, is_extra: bool) -> Self {
+        let (kind, id) = match upstream {
+            Delivery::Unsettled(id) => (Kind::Unsettled, id),
+            Delivery::Presettled => (Kind::Presettled, DeliveryId(0)),
+            Delivery::Unwindowed => (Kind::Unwindowed, DeliveryId(0)),
+        };
+        Self {
+            id,
+            kind,
+            is_extra,
+            retries: 0,
+        }
+    }
+
+    /// Its id upstream, if upstream waits for an outcome.
+    pub fn unsettled(self) -> Option<DeliveryId> {
+        (self.kind == Kind::Unsettled).then_some(self.id)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -29,7 +61,7 @@ struct Tally {
 
 impl Tally {
     fn count(&mut self, message: Message, change: i32) {
-        if message.upstream == Delivery::Presettled {
+        if message.kind == Kind::Presettled {
             self.presettled = self.presettled.saturating_add_signed(change);
         }
         if message.is_extra {
@@ -65,11 +97,7 @@ impl<S: Storage> Held<S> {
         let windowed = number(self.messages.total()).saturating_sub(extra);
         let spare_used = windowed.saturating_sub(window).saturating_add(extra);
         let has_place = (!is_extra && windowed < window) || spare_used < config.spare;
-        let message = Message {
-            upstream,
-            is_extra,
-            retries: 0,
-        };
+        let message = Message::new(upstream, is_extra);
         let is_held = has_place && self.messages.add(token.0, message);
         self.tally.count(message, is_held.into());
         is_held
@@ -87,8 +115,8 @@ impl<S: Storage> Held<S> {
         }: Item<Message>,
         (mut outcome, mut cause): (Outcome, Cause),
     ) -> Option<Release> {
-        let mut settle = |outcome| match message.upstream {
-            Delivery::Unsettled(id) => upstream.settle(id, outcome),
+        let mut settle = |outcome| match message.unsettled() {
+            Some(id) => upstream.settle(id, outcome),
             _ if outcome == Outcome::Released => Err(SettleError::CannotRelease),
             _ => Ok(()),
         };

@@ -247,7 +247,7 @@ impl<U: Receiver, D: Sender, S: Storage> Relay<U, D, S> {
         let will_repeat = |id| is_lost(upstream, id) && upstream.will_repeat(id);
         self.held.give_up(
             Cause::UpstreamLost,
-            |item| matches!(item.value.upstream, Delivery::Unsettled(id) if will_repeat(id)),
+            |item| item.value.unsettled().is_some_and(will_repeat),
             release,
         );
         self.downstream

@@ -23,12 +23,37 @@ pub struct Item<T> {
     pub id: Option<DeliveryId>,
 }
 
+/// An [`Item`] as it is stored, with nothing twice. The table's key is its id while it is in flight,
+/// and otherwise its name. `other` is the one that is not the key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Stored<T> {
+    other: u64,
+    value: T,
+    stage: Stage,
+    has_id: bool,
+}
+
+impl<T: Copy> Stored<T> {
+    fn item(&self, key: u64) -> Item<T> {
+        let (name, id) = match self.stage {
+            Stage::InFlight => (self.other, key),
+            Stage::Parked | Stage::Waiting => (key, self.other),
+        };
+        Item {
+            name,
+            value: self.value,
+            stage: self.stage,
+            id: self.has_id.then_some(DeliveryId(id)),
+        }
+    }
+}
+
 /// One queue that holds the stages in their declared order, so that sending a message only moves a
 /// cursor, and a lost connection only moves it back. A message in flight is found by its id, and
 /// any other by its name.
 #[derive(Clone, Debug)]
 pub struct Outbox<T: Entry, S: Storage> {
-    items: Table<Item<T>, S>,
+    items: Table<Stored<T>, S>,
     next_waiting: Option<Slot>,
     in_flight: usize,
     parked: usize,
@@ -56,21 +81,24 @@ impl<T: Entry, S: Storage> Outbox<T, S> {
         }
     }
 
-    pub fn next_waiting(&self) -> Option<&Item<T>> {
-        self.items.get(self.next_waiting?)
+    pub fn next_waiting(&self) -> Option<Item<T>> {
+        self.item(self.next_waiting?)
     }
 
-    pub fn parked(&self) -> impl Iterator<Item = &Item<T>> {
-        self.items.entries().take(self.parked).map(|(_, item)| item)
+    pub fn parked(&self) -> impl Iterator<Item = Item<T>> {
+        self.items
+            .entries()
+            .take(self.parked)
+            .map(|(key, stored)| stored.item(key))
     }
 
-    pub fn in_flight(&self, id: DeliveryId) -> Option<&Item<T>> {
-        self.items.get(self.find_in_flight(id)?)
+    pub fn in_flight(&self, id: DeliveryId) -> Option<Item<T>> {
+        self.item(self.find_in_flight(id)?)
     }
 
     /// A message that waits or is parked.
-    pub fn unsent(&self, name: u64) -> Option<&Item<T>> {
-        self.items.get(self.find_unsent(name)?)
+    pub fn unsent(&self, name: u64) -> Option<Item<T>> {
+        self.item(self.find_unsent(name)?)
     }
 
     /// Puts a message last among those that wait. False if there is no room.
@@ -97,10 +125,7 @@ impl<T: Entry, S: Storage> Outbox<T, S> {
         let Some(slot) = self.next_waiting else {
             return;
         };
-        if let Some(item) = self.items.get_mut(slot) {
-            (item.stage, item.id) = (Stage::InFlight, Some(id));
-        }
-        self.items.rekey(slot, id.0);
+        self.set_stage(slot, Stage::InFlight, id);
         self.next_waiting = self.items.after(slot);
         self.in_flight = self.in_flight.saturating_add(1);
     }
@@ -122,11 +147,13 @@ impl<T: Entry, S: Storage> Outbox<T, S> {
         let mut next = self.items.first();
         while let Some(slot) = next.filter(|_| self.in_flight > 0) {
             next = self.items.after(slot);
-            let item = self.items.get_mut(slot);
-            if let Some(item) = item.filter(|item| item.stage == Stage::InFlight) {
-                item.stage = Stage::Waiting;
-                let name = item.name;
-                self.items.rekey(slot, name);
+            if let Some(Item {
+                stage: Stage::InFlight,
+                id: Some(id),
+                ..
+            }) = self.item(slot)
+            {
+                self.set_stage(slot, Stage::Waiting, id);
                 self.in_flight = self.in_flight.saturating_sub(1);
             }
         }
@@ -138,10 +165,30 @@ impl<T: Entry, S: Storage> Outbox<T, S> {
         let mut next = self.items.first();
         while let Some(slot) = next {
             next = self.items.after(slot);
-            if self.items.get(slot).is_some_and(|item| !keep(item)) {
+            if self.item(slot).is_some_and(|item| !keep(&item)) {
                 self.take(slot);
             }
         }
+    }
+
+    fn item(&self, slot: Slot) -> Option<Item<T>> {
+        self.items.entry(slot).map(|(key, stored)| stored.item(key))
+    }
+
+    /// Moves a message into flight or out of it.
+    fn set_stage(&mut self, slot: Slot, stage: Stage, id: DeliveryId) {
+        let Some(Item { name, .. }) = self.item(slot) else {
+            return;
+        };
+        let (key, other) = if stage == Stage::InFlight {
+            (id.0, name)
+        } else {
+            (name, id.0)
+        };
+        if let Some(stored) = self.items.get_mut(slot) {
+            (stored.other, stored.stage, stored.has_id) = (other, stage, true);
+        }
+        self.items.rekey(slot, key);
     }
 
     fn find_in_flight(&self, id: DeliveryId) -> Option<Slot> {
@@ -153,14 +200,13 @@ impl<T: Entry, S: Storage> Outbox<T, S> {
     }
 
     fn push(&mut self, name: u64, value: T, stage: Stage) -> Option<Slot> {
-        let id = None;
         self.items.push(
             name,
-            Item {
-                name,
+            Stored {
+                other: 0,
                 value,
                 stage,
-                id,
+                has_id: false,
             },
         )
     }
@@ -170,7 +216,7 @@ impl<T: Entry, S: Storage> Outbox<T, S> {
             self.next_waiting = self.items.after(slot);
         }
         // Copying it after the removal would wait for the writes to its neighbours, which may be slow.
-        let item = *self.items.get(slot)?;
+        let item = self.item(slot)?;
         self.items.remove(slot);
         match item.stage {
             Stage::Parked => self.parked = self.parked.saturating_sub(1),

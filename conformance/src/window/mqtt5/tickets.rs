@@ -2,7 +2,8 @@
 //!
 //! Packet identifiers are used again in any order, so such an id cannot be worked out from one. But
 //! MQTT acknowledges in the order of arrival (section 4.6), so the ids in use lie within one window
-//! of each other. A ring then holds each ticket at its id, and finds it in one step.
+//! of each other. A ring then holds each ticket at its id, and finds it in one step. A `Table`
+//! would take two, and at the widest window each of them misses the cache.
 
 use mqtt5_flow::{PacketId, Ticket};
 
