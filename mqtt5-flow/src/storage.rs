@@ -26,6 +26,10 @@ pub(crate) const fn slots<S: Storage>() -> u16 {
 }
 
 /// Room for `N` entries inside the machine itself.
+///
+/// An entry is one exchange, and takes 16 bytes beyond the 28 of a [`Sender`](crate::Sender) or the
+/// 32 of a [`Receiver`](crate::Receiver). A [`Client`](crate::Client) or [`Server`](crate::Server)
+/// takes 80 bytes, 16 more for each entry of `Tx`, and 32 for each of `Rx`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Fixed<const N: usize>;
 
