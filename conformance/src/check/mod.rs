@@ -3,6 +3,9 @@
 //! A value is put in its frame, encoded, decoded and given to that protocol's sender, which has a
 //! backlog and gets no acknowledgements. What the source lets through is then compared with what
 //! the target lets through. The [crate's documentation](crate) has a bridge's one-line test.
+//!
+//! A window of up to 64 is sent in full. Of a wider one a single delivery is sent, and the sender's
+//! allowance stands for the rest.
 
 mod answer;
 mod carrier;

@@ -6,6 +6,9 @@ use core::{fmt, time::Duration};
 use crate::monitor::{LaneId, Side, Stamp};
 
 /// What went wrong. The [module](super) defines *patience*, *pace* and *overdue*.
+///
+/// A pause in credit or acknowledgements, a flood or a late answer that ended by itself must have
+/// lasted five times the patience. A loop that ended must have had 20 repeats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Cause {
@@ -22,23 +25,35 @@ pub enum Cause {
     /// most of those handed back. Or three consumers in a row were sent repeats, and ended without
     /// acknowledging any.
     RedeliveryLoop,
-    /// Deliveries were passed over for later ones, and have been held for both the patience and
-    /// three times the slowest acknowledgement.
+    /// Deliveries were passed over for later ones. They are most of what is held and at least two,
+    /// or the oldest was overtaken by two windows of others. Besides, acknowledgements are overdue,
+    /// or two of these deliveries are overdue against the slowest acknowledgement, or one is and
+    /// has lasted ten times the patience.
     AckLeak,
-    /// Deliveries are held, and the next acknowledgement is overdue.
+    /// Deliveries are held, the next acknowledgement is overdue, and the oldest is older than any
+    /// that was acknowledged. If only the sender's PUBREL or settlement is missing, the sender is
+    /// named. A pause that ended must be ten times as long as any other, among at least ten, and is
+    /// then no part of the pace.
     NotAcknowledging,
-    /// Link credit is overdue, or the session window or `channel.flow` was shut for the patience.
+    /// Link credit is overdue, except after a drain that was answered. Or the session window or
+    /// `channel.flow` was shut for the patience, even if it has reopened. One that has stalled
+    /// three times has its mean stall for a pace.
     NoCredit,
     /// The answer to a drain is overdue.
     DrainUnanswered,
-    /// For five rounds and the patience, the window was in full use while the receiver was idle
-    /// half of the time, over a round trip of at least 2 ms. Or a server's trickle of credit held a
-    /// publisher back nine tenths of the time.
+    /// For five [rounds](crate::monitor::Rounds) and the patience, the window was in full use while
+    /// the receiver was idle half of the time, over a round trip of at least 2 ms. Or a server's
+    /// trickle of credit held a publisher back nine tenths of the time, over ten deliveries and the
+    /// patience.
     WindowTooSmall,
-    /// The receiver held three times its largest grant, or 50 deliveries under no limit, and that
-    /// is more than it works off within the patience.
+    /// The receiver held three times its largest grant of credit and 25 more than it, or 50
+    /// deliveries under no limit, and that is more than it works off within the patience. A limit
+    /// of 65,535 or more counts as none.
     Flooded,
-    /// A limit did not apply as asked, and the receiver waited or held too much because of it.
+    /// A limit did not apply as asked, and that cost something. The window was shut below what was
+    /// asked for the patience, or held twice what was asked, or held more and kept a delivery for
+    /// the patience. Or a no-ack consumer was sent 50 deliveries, and three times its prefetch, at
+    /// over 50 a second.
     IneffectiveLimit,
     /// One consumer held a queue's backlog for the patience while others had none.
     UnevenShare,

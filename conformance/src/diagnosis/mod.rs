@@ -6,9 +6,11 @@
 //!
 //! Three terms recur in the rules. The *patience* is
 //! [`Options::stall_after`](crate::monitor::Options::stall_after), one second by default. A lane's
-//! *pace* is the longest wait of the same kind that it has come through before. A wait is *overdue*
-//! once it has lasted both the patience and three times the pace. Time in which the connection was
-//! blocked, or a TCP window was zero, is not counted against anyone who had to wait for it.
+//! *pace* is the longest wait of the same kind that it has come through before, or for credit and
+//! drains the second longest. A wait is *overdue* once it has lasted both the patience and three
+//! times the pace. Time in which the connection was blocked, or a TCP window was zero, is not
+//! counted against anyone who had to wait for it. Nor is time in which the receiver was
+//! acknowledging deliveries that came before the capture.
 //!
 //! ```
 //! use core::time::Duration;
