@@ -19,7 +19,7 @@ pub(super) fn closed(report: &Report, closure: &Closure) -> Option<Diagnosis> {
         Scope::Lane(id) => lane.id == id,
         Scope::Connection => lane.closed.time >= at.time,
         Scope::Session(_) | Scope::Channel(_) => lane.closed == at,
-        Scope::Subscription => false,
+        Scope::UnknownLink | Scope::Subscription => false,
     };
     let ended = Vec::from_iter(
         report
@@ -149,7 +149,7 @@ fn deed(protocol: Protocol, scope: Scope, lane: Option<&Lane>) -> String {
         Scope::Subscription => "refused a subscription".into(),
         Scope::Session(channel) => with_lane(format!("ended the session on channel {channel}")),
         Scope::Channel(channel) => with_lane(format!("closed channel {channel}")),
-        Scope::Lane(_) => {
+        Scope::Lane(_) | Scope::UnknownLink => {
             let (verb, noun) = match protocol {
                 Protocol::Amqp10 => ("detached", "a link"),
                 _ => ("cancelled", "a consumer"),

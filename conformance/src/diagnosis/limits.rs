@@ -221,16 +221,16 @@ pub(super) fn ineffective_limit(case: &Case<'_>) -> Option<Diagnosis> {
     let no_ack = pushed_without_acks(case);
     let (message, wait, ongoing) = no_ack.or_else(|| missed_limit(case))?;
     let note = note(case.report, |note| note.kind == Kind::IneffectiveLimit);
-    let mut evidence = vec![];
-    match note {
-        Some(note) => evidence.push(format!(
-            "The limit was set{}: {}.",
-            at_packet(note.at),
-            note.message
-        )),
-        None if case.facts.missed_limit.is_none() => {}
+    let evidence = vec![match note {
+        Some(note) => format!("The limit was set{}: {}.", at_packet(note.at), note.message),
+        None if case.facts.missed_limit.is_none() => {
+            format!(
+                "The consumer was started with no-ack{}.",
+                at_packet(case.lane.opened)
+            )
+        }
         None => return None,
-    }
+    }];
     let advice = match case.facts.missed_limit {
         Some(_) => {
             "Send basic.qos once, before basic.consume. To change the limit, cancel the consumer and start it again."

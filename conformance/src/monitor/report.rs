@@ -112,6 +112,8 @@ pub enum Scope {
     Channel(u16),
     /// One link or consumer.
     Lane(LaneId),
+    /// An AMQP 1.0 link that the traffic is too incomplete to identify.
+    UnknownLink,
     /// An MQTT subscription.
     Subscription,
 }

@@ -165,7 +165,11 @@ pub(super) fn mqtt(input: &[u8]) -> Shape {
         PacketType::Connect | PacketType::Auth => return Shape::No,
         PacketType::Pingreq => (len == 2, Some(Side::Client)),
         PacketType::Pingresp => (len == 2, Some(Side::Server)),
-        PacketType::Disconnect => (len <= 4, None),
+        // Or it gives a reason, in properties whose length is exactly the rest (section 3.14.2).
+        PacketType::Disconnect => match body {
+            [_, length @ 1..0x80, ..] => (usize::from(*length).saturating_add(4) == len, None),
+            _ => (len <= 4, None),
+        },
         PacketType::Connack => (matches!(body, [0 | 1, 0, ..]), Some(Side::Server)),
         PacketType::Subscribe | PacketType::Unsubscribe => {
             (matches!(body, [_, _, 0 | 2, ..]), Some(Side::Client))

@@ -123,6 +123,7 @@ fn closure(closure: &Closure, lanes: &[Lane]) -> Value {
         Scope::Session(_) => ("session", None),
         Scope::Channel(_) => ("channel", None),
         Scope::Lane(id) => ("lane", Some(id)),
+        Scope::UnknownLink => ("lane", None),
         Scope::Subscription => ("subscription", None),
         _ => ("connection", None),
     };

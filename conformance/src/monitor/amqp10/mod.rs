@@ -124,6 +124,13 @@ impl Follower {
                     }
                 }
             }
+            Performative::Detach(detach)
+                if !journal.complete && link.is_none_or(|id| self.links.get(id).is_none()) =>
+            {
+                remarks::with_error(detach.error, |error| {
+                    journal.close(from, Scope::UnknownLink, error);
+                });
+            }
             Performative::Begin(_) if matches!(verdict.event, Event::Opened(_)) => {
                 if let Some(session) = session.and_then(|id| self.sessions.get_mut(id.index())) {
                     let name = session.name();

@@ -2,12 +2,13 @@
 
 use amqp10_flow::wire::Performative;
 use amqp10_flow::{Disposition, Outcome, Role, Serial};
-use flow_conformance::diagnosis::{Cause, diagnose};
+use flow_conformance::diagnosis::Cause;
 use flow_conformance::monitor::Protocol::{Amqp091, Mqtt5};
 use flow_conformance::monitor::Side::{Client, Server};
 use flow_conformance::monitor::Transport;
 
 use super::talk::{CREDIT, Talk, WINDOWED, Way, every_way, ms};
+use super::told::diagnose;
 use super::work::Work;
 
 /// The lengths of a job, in milliseconds.

@@ -56,7 +56,15 @@ fn a_closed_channel_is_about_the_consumer_that_held_something_or_else_one_that_w
         talk.consumer = b'e';
         talk.deliver_many(held);
         talk.fail(Server, "no");
-        assert_says(&close(&talk), &[queue]);
+        let found = close(&talk);
+        assert_says(&found, &[queue]);
+        // It has ended the channel's other consumers too.
+        assert!(
+            talk.report()
+                .lanes
+                .iter()
+                .all(|lane| found.concerns(lane.id))
+        );
     }
 }
 
@@ -169,4 +177,17 @@ fn a_cancelled_consumer_is_over_once_a_later_one_has_deliveries_from_its_queue()
     talk.consumer = b'd';
     talk.job(ms(1));
     assert!(close(&talk).ongoing);
+}
+
+/// MQTT 5 section 3.14.2.2.3.
+#[test]
+fn a_close_with_a_reason_is_read_even_as_the_first_frame_seen_from_its_side() {
+    for way in [(Amqp10, Server), CONSUMER, SUBSCRIBER] {
+        let mut talk = holding(way, 0);
+        talk.wait(ms(10));
+        talk.deliver_many(3);
+        talk.fail(Client, "too many");
+        talk.begin_at(ms(10));
+        assert_says(&close(&talk), &["too many"]);
+    }
 }

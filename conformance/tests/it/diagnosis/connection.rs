@@ -1,11 +1,12 @@
 //! Blocks, full sockets, closes and silence.
 
-use flow_conformance::diagnosis::{Cause, diagnose};
+use flow_conformance::diagnosis::Cause;
 use flow_conformance::monitor::Protocol::{Amqp091, Mqtt5, Mqtt311};
 use flow_conformance::monitor::Side::{Client, Server};
 use flow_conformance::monitor::{Monitor, Options, Stamp, Transport};
 
 use super::talk::{Talk, WINDOWED, Way, every_way, ms};
+use super::told::diagnose;
 use super::work::Work;
 
 /// Twenty deliveries done briskly, and then `held` more that are not.

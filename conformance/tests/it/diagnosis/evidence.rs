@@ -1,12 +1,12 @@
 //! The facts that a cause gives, the lanes that it concerns, and its place in the list.
 
-use flow_conformance::diagnosis::{Cause, diagnose, whose_move};
+use flow_conformance::diagnosis::{Cause, whose_move};
 use flow_conformance::monitor::Protocol::{Amqp10, Amqp091, Mqtt5};
 use flow_conformance::monitor::Side::{Client, Server};
 use flow_conformance::monitor::{Kind, Transport};
 
 use super::talk::{Talk, Way, ms};
-use super::told::{assert_says, assert_says_if, find};
+use super::told::{assert_says, assert_says_if, diagnose, find};
 
 const CONSUMER: Way = (Amqp091, Server);
 
@@ -93,6 +93,7 @@ fn each_kind_of_violation_by_each_side_is_told_once_in_its_own_words() {
         let all = diagnose(&[&report]);
         assert_eq!(all.len(), kinds.len());
         for (found, (kind, _, deed)) in all.iter().zip(kinds) {
+            assert_eq!(found.lane, Some(report.lanes[0].id));
             assert_says(found, &[deed, "MQTT 5 section"]);
             assert_says_if(kind == Kind::Overrun, found, "cannot count on its limit");
             assert_says_if(lanes > 1, found, &format!("{} times", lanes * 3));
@@ -111,6 +112,7 @@ fn a_block_concerns_the_lanes_that_were_open_during_it() {
     talk.consume("e", "after", false);
     let report = talk.report();
     let found = find(&report, Cause::Blocked).unwrap();
+    assert_eq!(found.length, ms(2000));
     let concerned = report.lanes.iter().map(|lane| found.concerns(lane.id));
     assert_eq!(Vec::from_iter(concerned), [false, true, false]);
 }

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use flow_conformance::diagnosis::{Cause, diagnose};
+use flow_conformance::diagnosis::Cause;
 use flow_conformance::monitor::Protocol::{Amqp091, Mqtt311};
 use flow_conformance::monitor::Side::{Client, Server};
 use flow_conformance::monitor::note_uneven_shares;
 
 use super::talk::{CREDIT, Talk, WINDOWED, Way, ms};
+use super::told::diagnose;
 use super::work::Work;
 
 /// Each way, seen from beside the client, halfway, and beside the server.

@@ -2,13 +2,13 @@
 
 use amqp10_flow::wire::Performative;
 use amqp10_flow::{Handle, Serial, Transfer};
-use flow_conformance::diagnosis::{Cause, diagnose};
+use flow_conformance::diagnosis::Cause;
 use flow_conformance::monitor::Protocol::{Amqp091, Mqtt5};
 use flow_conformance::monitor::Side::{Client, Server};
 use flow_conformance::monitor::{Report, Transport};
 
 use super::talk::{CREDIT, Talk, Way, ms};
-use super::told::{assert_says, assert_says_if, ongoing};
+use super::told::{assert_says, assert_says_if, diagnose, ongoing};
 
 const CONSUMER: Way = (Amqp091, Server);
 
@@ -72,6 +72,8 @@ fn is_loop(reports: &[Report]) -> bool {
 fn consumers_are_a_loop_only_if_three_in_a_row_get_repeats_and_acknowledge_nothing() {
     let dying = three(CONSUMER, 100, hold_a_repeat);
     assert!(is_loop(&dying) && !is_loop(&dying[1..]));
+    // It is told of the last of them.
+    assert_eq!(diagnose(&Vec::from_iter(&dying))[0].connection, 2);
     assert!(is_loop(&three(CONSUMER, 100, |talk| {
         let number = talk.deliver_as(true);
         talk.hand_back(number);

@@ -7,12 +7,14 @@ use amqp10_flow::{
     Attach, Begin, Detach, Disposition, ErrorInfo, Flow, Handle, LinkCredit, Outcome, Role, Serial,
     Terminus, Transfer,
 };
-use flow_conformance::diagnosis::{Cause, Diagnosis, diagnose, whose_move};
+use flow_conformance::diagnosis::{Cause, Diagnosis, whose_move};
 use flow_conformance::monitor::Protocol::{Amqp10, Amqp091, Mqtt5, Mqtt311};
 use flow_conformance::monitor::Side::{Client, Server};
 use flow_conformance::monitor::{
     Monitor, Options, Protocol, Report, Side, Stamp, Start, Transport,
 };
+
+use super::told::diagnose;
 
 /// A protocol, and who sends the deliveries.
 pub type Way = (Protocol, Side);

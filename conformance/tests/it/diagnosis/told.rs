@@ -1,7 +1,19 @@
 //! Questions about a diagnosis.
 
-use flow_conformance::diagnosis::{Cause, Diagnosis, diagnose};
+use flow_conformance::diagnosis::{self, Cause, Diagnosis};
 use flow_conformance::monitor::Report;
+
+/// The diagnosis, each entry of which must give its cause, its own evidence and the next step.
+#[track_caller]
+pub fn diagnose(reports: &[&Report]) -> Vec<Diagnosis> {
+    let all = diagnosis::diagnose(reports);
+    for found in &all {
+        let shows = |sentence: &String| !sentence.starts_with("This concerns");
+        let is_whole = found.message.ends_with('.') && found.advice.ends_with('.');
+        assert!(is_whole && found.evidence.iter().any(shows), "{found:#?}");
+    }
+    all
+}
 
 pub fn find(report: &Report, cause: Cause) -> Option<Diagnosis> {
     (diagnose(&[report]).into_iter()).find(|found| found.cause == cause)

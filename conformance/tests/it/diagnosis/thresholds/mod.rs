@@ -1,5 +1,4 @@
-//! The thresholds in the table of causes in `docs/audit.md`, each from both sides. The patience is
-//! one second.
+//! The thresholds that each `Cause` documents, from both sides. The patience is one second.
 
 mod limits;
 mod waits;
