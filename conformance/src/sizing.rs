@@ -140,6 +140,7 @@ mod tests {
         assert_eq!(workers(Rate::per_second(24_000), ms(12)), 288);
         assert_eq!(workers(Rate::per_second(24_001), ms(12)), 289);
         assert_eq!(workers(Rate::per_second(0), ms(12)), 1);
+        assert_eq!(workers(Rate::per_second(24_000).shared_by(TEN), ms(12)), 29);
         let window = |rate| smallest_window(1, Rate::per_second(rate), ms(5));
         assert_eq!([200, 201].map(window), [2, 3].map(Window::room_for));
     }

@@ -168,3 +168,25 @@ fn a_report_counts_each_verdict_apart() {
     let report: Report = [5, 4, 3, 6, 7, 8].map(judge).into_iter().collect();
     assert_eq!(Verdict::ALL.map(|v| report.count(v)), [1, 2, 0, 3, 0, 0]);
 }
+
+/// AMQP 1.0 section 2.7.4, and MQTT 5 section 3.1.
+#[test]
+fn a_carrier_is_a_whole_frame_that_starts_below_the_wrap_or_a_clean_session() {
+    use amqp10_flow::wire::{self, Frame, MaxSize, Performative};
+    let carrier = |system| check::Carrier::of(system, Value::Number(7)).unwrap();
+    let flow = carrier(Amqp10);
+    let decoded = wire::decode(flow.as_bytes(), MaxSize::ANY).unwrap();
+    let Some(Frame::Performative {
+        performative: Performative::Flow(flow),
+        ..
+    }) = decoded.complete()
+    else {
+        panic!("no flow")
+    };
+    let last = Some(amqp10_flow::Serial::new(u32::MAX));
+    assert_eq!((flow.delivery_count, flow.next_incoming_id), (last, last));
+    assert_eq!(
+        carrier(Mqtt5).as_bytes(),
+        b"\x10\x10\0\x04MQTT\x05\x02\0\0\x03\x21\0\x07\0\0"
+    );
+}

@@ -106,9 +106,12 @@ fn a_round_is_full_if_it_takes_at_most_a_fifth_longer_than_a_delivery() {
         script.send(Client, &puback(1));
         script.wait(pause);
         script.send(Server, &publish(1, 2));
+        let report = script.report();
+        let rounds = report.lanes[0].activity.full_rounds.as_ref();
+        let lasted = rounds.map(|rounds| rounds.since.time.zip(report.ended.time));
         assert_eq!(
-            script.report().lanes[0].activity.full_rounds.is_some(),
-            full
+            lasted.flatten().map(|(since, end)| end - since),
+            full.then_some(std::time::Duration::from_millis(120))
         );
     }
 }

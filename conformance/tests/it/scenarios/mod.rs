@@ -7,6 +7,7 @@ mod amqp091_receiver;
 mod amqp091_sender;
 mod amqp10_receiver;
 mod amqp10_sender;
+mod bytes;
 mod cautious;
 mod detours;
 mod late;
@@ -149,40 +150,4 @@ fn the_list_of_scenarios_is_of_those_that_would_run() {
         .only("flow-pauses")
         .skip("flow-pauses");
     assert!(kit.scenarios().iter().map(|s| s.name).eq(["zero-is-stop"]));
-}
-
-/// MQTT 5 sections 3.1 to 3.7. A runner in another language may use the bytes or the arguments.
-#[test]
-fn an_mqtt_steps_bytes_say_what_its_arguments_say() {
-    use flow_conformance::scenario::Value::{Flag, Number};
-    let scenarios = Kit::new().scenarios().into_iter();
-    for step in scenarios
-        .filter(|s| s.protocol == System::Mqtt5)
-        .flat_map(|s| s.steps)
-    {
-        let byte = |name| match step.arguments.iter().find(|argument| argument.0 == name) {
-            Some((_, Number(number))) => u8::try_from(*number).unwrap(),
-            Some((_, Flag(flag))) => u8::from(*flag),
-            _ => 0,
-        };
-        match step.action {
-            "connect" | "reconnect" => {
-                let resumed = byte("session_present");
-                let clean_start = step.wire_to_server.as_ref().unwrap()[9] >> 1;
-                assert_eq!(
-                    (step.wire[2], clean_start),
-                    (resumed, 1 - resumed),
-                    "{step}"
-                );
-                if step.arguments.contains(&("receive_maximum", Number(0))) {
-                    assert_eq!(step.wire, [0x20, 6, 0, 0, 3, 0x21, 0, 0]);
-                }
-            }
-            "on_publish" => {
-                assert_eq!(step.wire[0], 0x30 | (byte("dup") << 3) | (byte("qos") << 1));
-            }
-            "on_pubrel" => assert_eq!(step.wire, [0x62, 2, 0, byte("packet_id")]),
-            _ => {}
-        }
-    }
 }

@@ -87,6 +87,8 @@ fn the_ceiling_is_asked_for_only_where_the_limit_cannot_change_later() {
         assert!(receiver.set_ceiling(6.try_into().unwrap()));
         let _ = receiver.set_window(Window::room_for(window));
         assert_eq!(receiver.frame_due(), due);
+        receiver.disconnected();
+        assert_eq!(receiver.frame_due(), due);
     }
 }
 

@@ -218,7 +218,11 @@ fn a_raise_that_misses_its_consumer_withholds_from_when_it_was_asked() {
     channel.script.wait(2000);
     let missed = channel.first_lane().activity.missed_limit.unwrap();
     assert_eq!((missed.asked, missed.held), (5, 1));
-    assert_eq!(missed.withheld.open().unwrap().length, ms(2000));
+    let withheld = missed.withheld.open().unwrap();
+    assert_eq!(
+        (missed.since.time, withheld.length),
+        (withheld.since.time, ms(2000))
+    );
 }
 
 #[test]
