@@ -4,7 +4,7 @@ use amqp10_flow::{
     Attach, Begin, Blocked, Ended, Event, Frame, Handle, LinkCredit, LinkId, Outcome, Reservation,
     Serial, SessionWindow, Subject,
 };
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 use scopeguard::{ScopeGuard, guard};
 
@@ -42,10 +42,12 @@ impl Publisher {
     /// this is cancelled, nothing is sent and no credit is lost.
     pub async fn publish(&mut self, at: usize, message: impl Future<Output = Bytes>) -> Result<()> {
         let link = *self.links.get(at).context("there is no such address")?;
-        while self.rest.is_some() || self.peer.machine.can_send(link).is_err() {
-            let is_closed = self.peer.machine.can_send(link) == Err(Blocked::Closed);
-            ensure!(!is_closed, "the link was refused or detached");
-            self.turn().await?;
+        loop {
+            match self.peer.machine.can_send(link) {
+                Ok(()) if self.rest.is_none() => break,
+                Err(Blocked::Closed) => bail!("the link was refused or detached"),
+                _ => self.turn().await?,
+            }
         }
         let machine = &mut self.peer.machine;
         let place = guard(machine.reserve(link)?, |unspent| machine.give_back(unspent));
