@@ -23,6 +23,7 @@ extern crate std;
 mod ack;
 mod blocked;
 mod caveats;
+mod confirms;
 mod connection;
 mod delivery;
 mod dialect;
@@ -46,9 +47,10 @@ pub mod wire;
 pub use ack::{Ack, DeliveryTag, Nack, Recover, Reject};
 pub use blocked::{Allowance, Blocked};
 pub use caveats::Caveats;
+pub use confirms::{Confirms, Fate};
 pub use connection::{
-    ChannelView, Client, Connection, Consumer, Due, Ended, Event, Fate, Message, MessageKind,
-    Observer, Reservation, Server, Side, Standing, Subject, Verdict, role,
+    ChannelView, Client, Connection, Consumer, Due, Ended, Event, Message, MessageKind, Observer,
+    Reservation, Server, Side, Standing, Subject, Verdict, role,
 };
 pub use delivery::{AckMode, BodySize, ConsumerId, Delivery, Outcome, Ticket};
 pub use dialect::{Dialect, LimitScope, QueueKind, QueueRules, Support};
@@ -66,6 +68,10 @@ pub use storage::Growable;
 pub use storage::{Fixed, Storage};
 pub use violation::{Effect, Feature, Violation, ViolationKind};
 pub use window::{ConnectionBudget, Limit};
+
+/// Whether the usual cases take ways of their own. A shortcut gives just what the general way gives,
+/// and buys its speed with more code, so bare metal does without.
+const SHORTCUTS: bool = cfg!(not(target_os = "none"));
 
 #[cfg(all(any(doc, doctest), feature = "bytes"))]
 #[doc = include_str!("../MANUAL.md")]

@@ -27,7 +27,7 @@
 use crate::delivery::Settlement;
 use crate::storage::{Slot, Slots};
 use crate::window::Usage;
-use crate::{ConsumerId, Delivery, DeliveryTag, Outcome, Storage};
+use crate::{ConsumerId, Delivery, DeliveryTag, Outcome, SHORTCUTS, Storage};
 
 /// A position in the array.
 type Index = u32;
@@ -101,7 +101,8 @@ pub(crate) enum Charge {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Entry {
-    pub(crate) tag: DeliveryTag,
+    /// `None` only in a place that has never been used.
+    pub(crate) tag: Option<DeliveryTag>,
     pub(crate) octets: u32,
     pub(crate) consumer: ConsumerId,
     pub(crate) charge: Charge,
@@ -117,7 +118,7 @@ impl Entry {
     #[inline]
     pub(crate) const fn new(tag: DeliveryTag, consumer: ConsumerId, charge: Charge) -> Self {
         Self {
-            tag,
+            tag: Some(tag),
             octets: 0,
             consumer,
             charge,
@@ -130,7 +131,7 @@ impl Entry {
     #[inline]
     pub(crate) fn delivery(&self) -> Delivery {
         Delivery {
-            tag: self.tag,
+            tag: self.tag.unwrap_or(DeliveryTag::FIRST),
             consumer: (self.charge != Charge::Get).then_some(self.consumer),
         }
     }
@@ -142,7 +143,16 @@ impl Entry {
 }
 
 impl Slot for [Entry; 2] {
-    const VACANT: Self = [Entry::new(DeliveryTag::FIRST, ConsumerId::FIRST, Charge::Get); 2];
+    /// All zeros, so that firmware need not hold an image of its empty storage.
+    const VACANT: Self = [Entry {
+        tag: None,
+        octets: 0,
+        consumer: ConsumerId::FIRST,
+        charge: Charge::Get,
+        state: State::Working,
+        link: 0,
+        next: 0,
+    }; 2];
 }
 
 /// The place of an entry that an ack may name. It is good until the next append.
@@ -218,7 +228,7 @@ impl<S: Storage> Unacked<S> {
         let run = self.get(self.finished);
         let entry = run.or_else(|| self.get(self.first_due))?;
         Some(Settlement {
-            tag: Some(entry.tag),
+            tag: entry.tag,
             multiple: run.is_some() && self.finished != self.first_open,
             outcome: entry.state.due().unwrap_or(Outcome::Acked),
         })
@@ -272,12 +282,12 @@ impl<S: Storage> Unacked<S> {
 
     /// The oldest entry that an ack may name.
     pub(crate) fn first_open(&self) -> Option<(Open, DeliveryTag)> {
-        Some((Open(self.first_open), self.get(self.first_open)?.tag))
+        Some((Open(self.first_open), self.get(self.first_open)?.tag?))
     }
 
     /// The highest finished tag with no unfinished one before it.
     pub(crate) fn finished_up_to(&self) -> Option<DeliveryTag> {
-        self.get(self.finished).map(|entry| entry.tag)
+        self.get(self.finished)?.tag
     }
 
     #[cfg_attr(not(target_os = "none"), inline)]
@@ -289,13 +299,16 @@ impl<S: Storage> Unacked<S> {
     /// Most often a tag is the oldest.
     #[cfg_attr(not(target_os = "none"), inline)]
     fn find(&self, tag: DeliveryTag) -> Option<(Index, State)> {
+        if !SHORTCUTS {
+            return self.bisect(self.first_open, self.end, tag);
+        }
         (self.at(self.first_open, tag)).or_else(|| self.search(tag))
     }
 
     #[cfg_attr(not(target_os = "none"), inline)]
     fn at(&self, index: Index, tag: DeliveryTag) -> Option<(Index, State)> {
         let entry = self.get(index)?;
-        (entry.tag == tag).then_some((index, entry.state))
+        (entry.tag == Some(tag)).then_some((index, entry.state))
     }
 
     /// Tags rise by at least one from place to place, so a tag's distances from the oldest and the
@@ -311,21 +324,25 @@ impl<S: Storage> Unacked<S> {
             Some(distance.try_into().unwrap_or(NIL))
         };
         let (first, last) = (self.first_open, self.end.checked_sub(1)?);
-        let high = last.min(first.saturating_add(distance(self.get(first)?.tag, tag)?));
-        let low = first.max(last.saturating_sub(distance(tag, self.get(last)?.tag)?));
+        let high = last.min(first.saturating_add(distance(self.get(first)?.tag?, tag)?));
+        let low = first.max(last.saturating_sub(distance(tag, self.get(last)?.tag?)?));
         self.at(low, tag)
             .or_else(|| self.at(high, tag))
-            .or_else(|| {
-                let between = self.entries().get(widen(low)..widen(high))?;
-                let offset = between.binary_search_by_key(&tag, |entry| entry.tag).ok()?;
-                self.at(low.saturating_add(offset.try_into().ok()?), tag)
-            })
+            .or_else(|| self.bisect(low, high, tag))
+    }
+
+    fn bisect(&self, start: Index, end: Index, tag: DeliveryTag) -> Option<(Index, State)> {
+        let between = self.entries().get(widen(start)..widen(end))?;
+        let offset = between
+            .binary_search_by_key(&Some(tag), |entry| entry.tag)
+            .ok()?;
+        self.at(start.saturating_add(offset.try_into().ok()?), tag)
     }
 
     /// The newest entry, if it is still outstanding and has this tag.
     pub(crate) fn newest_mut(&mut self, tag: DeliveryTag) -> Option<&mut Entry> {
         self.get_mut(self.end.checked_sub(1)?)
-            .filter(|entry| entry.tag == tag && entry.state != State::Hole)
+            .filter(|entry| entry.tag == Some(tag) && entry.state != State::Hole)
     }
 
     /// Adds an entry with a tag above all others. False if there is no room.
@@ -443,7 +460,8 @@ impl<S: Storage> Unacked<S> {
         self.slots.as_ref().as_flattened()
     }
 
-    #[inline]
+    #[cfg_attr(not(target_os = "none"), inline)]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn get(&self, index: Index) -> Option<&Entry> {
         if index >= self.end {
             return None;

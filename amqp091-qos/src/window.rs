@@ -100,6 +100,7 @@ impl Window {
     }
 
     /// A wider limit counts at once, and a narrower one after [`Self::confirm`] (`basic.qos-ok`).
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn set(&mut self, limit: Limit) {
         self.limit = limit;
         self.in_force = self.in_force.widest(limit);
@@ -121,6 +122,7 @@ impl Window {
     }
 
     #[cfg_attr(not(target_os = "none"), inline)]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn admit(&self, scope: LimitScope, size: BodySize) -> Result<(), Blocked> {
         match self.in_force.count {
             Prefetch::Limited(limit) if self.used.count >= limit.get().into() => {

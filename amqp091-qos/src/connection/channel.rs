@@ -1,16 +1,15 @@
 //! One channel's state, and what both directions do to it.
 
-use super::confirms::Confirms;
 use super::content::Content;
-use super::event::{Consumer, Ended, Event, Fate, Message, MessageKind, Side, Subject, Verdict};
+use super::event::{Consumer, Ended, Event, Message, MessageKind, Side, Subject, Verdict};
 use super::map::Map;
 use super::name::{Name, hash};
 use super::replies::Replies;
 use super::role::Stance;
 use crate::unacked::Unacked;
 use crate::{
-    AckMode, Blocked, BodySize, ConnectionBudget, ConsumerId, Delivery, DeliveryTag, Outcome,
-    QueueKind, Receiver, SendError, ShortStr, Storage, Violation, ViolationKind,
+    AckMode, Blocked, BodySize, Confirms, ConnectionBudget, ConsumerId, Delivery, DeliveryTag,
+    Outcome, QueueKind, Receiver, SendError, ShortStr, Storage, Violation, ViolationKind,
 };
 
 /// What goes with a frame on its way through.
@@ -39,6 +38,7 @@ impl<'a> Passage<'a> {
     }
 
     /// A later violation replaces an earlier one, so the gravest is noted last.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(super) const fn note(&mut self, kind: ViolationKind) {
         self.noted = Some(Violation::new(kind));
     }
@@ -148,7 +148,7 @@ impl<S: Storage, C: Storage> Channel<S, C> {
             tags: Map::new(),
             consumers_started: 0,
             cancels: (0, 0),
-            confirms: Confirms::new(),
+            confirms: Confirms::off(),
             replies: Replies::new(),
             content: BySide([Content::IDLE; 2]),
             closing: BySide([false; 2]),
@@ -164,7 +164,8 @@ impl<S: Storage, C: Storage> Channel<S, C> {
     }
 
     /// Lends the ledger the connection's budget, or takes it back, if the dialect can limit that.
-    #[inline]
+    #[cfg_attr(not(target_os = "none"), inline)]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(super) const fn swap_budget(&mut self, budget: &mut ConnectionBudget) {
         let ledger = &mut self.receiver.ledger;
         if ledger.dialect.limits_connection() {
@@ -299,13 +300,8 @@ impl<S: Storage, C: Storage> Channel<S, C> {
         }
         let (receiver, released) = self.books(ended);
         receiver.on_close(released);
-        while let Some(entry) = self.confirms.pending.remove_oldest() {
-            ended(Ended::Publish {
-                channel: self.number(),
-                tag: entry.tag,
-                fate: Fate::Lost,
-            });
-        }
+        let channel = self.number();
+        (self.confirms).on_close(|tag, fate| ended(Ended::Publish { channel, tag, fate }));
         for id in self.consumers() {
             ended(Ended::Consumer(self.consumer(id)));
         }

@@ -74,7 +74,7 @@ impl<R: Role, S: Storage, C: Storage, H: Storage> Connection<R, S, C, H> {
             Load::Method(channel, method) => {
                 self.on_method(channel, &method, QueueKind::Classic, &mut ended)
             }
-            Load::Content(channel, piece) => self.on_content(channel, piece),
+            Load::Content(channel, piece) => self.on_content(R::SIDE.peer(), channel, piece),
             Load::Opening | Load::Nothing => Verdict::NOTHING,
         }
     }
@@ -209,7 +209,7 @@ impl<R: Role, S: Storage, C: Storage, H: Storage> Connection<R, S, C, H> {
         self.blocked
     }
 
-    // The router is compiled into each of these four, for a side that is then known.
+    // The router is compiled into each of these, for a side that is then known.
 
     pub(super) fn on_method(
         &mut self,
@@ -222,11 +222,6 @@ impl<R: Role, S: Storage, C: Storage, H: Storage> Connection<R, S, C, H> {
         passage.queue = queue;
         let result = self.method(R::SIDE.peer(), channel, method, &mut passage);
         passage.verdict(&result)
-    }
-
-    fn on_content(&mut self, channel: u16, piece: Piece) -> Verdict {
-        (self.content(R::SIDE.peer(), channel, piece))
-            .unwrap_or_else(|error| Verdict::refusal(&error))
     }
 
     pub(super) fn sent_method(

@@ -1,8 +1,8 @@
 //! What a frame did.
 
 use crate::{
-    AckMode, Caveats, ConsumerId, DeliveryTag, Misuse, Outcome, Qos, ReplyCode, SendError, Ticket,
-    Violation, ViolationKind,
+    AckMode, Caveats, ConsumerId, DeliveryTag, Fate, Misuse, Outcome, Qos, ReplyCode, SendError,
+    Ticket, Violation, ViolationKind,
 };
 
 /// One end of a connection.
@@ -189,19 +189,6 @@ pub enum Ended {
     },
     /// A consumer is gone. Its deliveries stay outstanding while its channel is open.
     Consumer(Consumer),
-}
-
-/// How a publish ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-pub enum Fate {
-    /// The server has taken the message.
-    Acked,
-    /// The server could not take it.
-    Nacked,
-    /// Its channel closed first, so the server may or may not have it.
-    Lost,
 }
 
 /// What the peer's frame did, and the rule that it broke, if any.

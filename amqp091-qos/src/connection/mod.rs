@@ -7,7 +7,6 @@
 
 mod channel;
 mod client;
-mod confirms;
 mod content;
 mod door;
 mod due;
@@ -27,7 +26,7 @@ mod view;
 pub use client::Client;
 pub use door::Reservation;
 pub use due::Due;
-pub use event::{Consumer, Ended, Event, Fate, Message, MessageKind, Side, Subject, Verdict};
+pub use event::{Consumer, Ended, Event, Message, MessageKind, Side, Subject, Verdict};
 pub use observer::Observer;
 pub use router::Connection;
 pub use server::Server;

@@ -1,8 +1,7 @@
 //! Follows a connection from outside, where frames may be missing and the broker unknown.
 
 use super::channel::{BySide, Channel, Passage};
-use super::confirms::Confirms;
-use super::content::{Content, Piece};
+use super::content::Content;
 use super::event::{Ended, Event, Side, Verdict};
 use super::map::{Map, Place};
 use super::name::{Name, hash};
@@ -11,8 +10,8 @@ use super::role::Bystander;
 use super::router::{Connection, Load};
 use super::view::ChannelView;
 use crate::{
-    AckMode, ConnectionBudget, ConsumerId, Dialect, Head, LimitScope, Method, Prefetch, QueueKind,
-    ShortStr, Storage, Support, Violation, ViolationKind,
+    AckMode, Confirms, ConnectionBudget, ConsumerId, Dialect, Head, LimitScope, Method, Prefetch,
+    QueueKind, ShortStr, Storage, Support, Violation, ViolationKind,
 };
 
 /// Follows both directions of a connection, as in a capture or a proxy.
@@ -102,7 +101,9 @@ impl<S: Storage, C: Storage, H: Storage> Observer<S, C, H> {
             Load::Method(number, method) => {
                 (number, self.method(from, number, &method, &mut ended))
             }
-            Load::Content(number, piece) => (number, self.content(from, number, piece)),
+            Load::Content(number, piece) => {
+                (number, self.connection.on_content(from, number, piece))
+            }
             Load::Opening | Load::Nothing => return Verdict::NOTHING,
         };
         if verdict
@@ -159,11 +160,6 @@ impl<S: Storage, C: Storage, H: Storage> Observer<S, C, H> {
         }
         let result = self.connection.method(from, number, method, &mut passage);
         passage.verdict(&result)
-    }
-
-    fn content(&mut self, from: Side, number: u16, piece: Piece) -> Verdict {
-        (self.connection.content(from, number, piece))
-            .unwrap_or_else(|error| Verdict::refusal(&error))
     }
 
     /// Does for a method what the router cannot, as it takes every frame to have been seen.
@@ -306,7 +302,7 @@ impl<S: Storage, C: Storage> Channel<S, C> {
             }
         }
         self.receiver.forget(keep_limits);
-        self.confirms = Confirms::new();
+        self.confirms = Confirms::off();
         self.content = BySide([Content::IDLE; 2]);
         self.getting = AckMode::NoAck;
     }

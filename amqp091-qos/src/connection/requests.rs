@@ -13,6 +13,7 @@ use crate::{
 };
 
 impl<S: Storage, C: Storage> Channel<S, C> {
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(super) fn request<R: Stance>(
         &mut self,
         method: &Method<'_>,
@@ -41,18 +42,17 @@ impl<S: Storage, C: Storage> Channel<S, C> {
                 passage.event = Event::Get { channel, mode };
             }
             Method::Recover(recover) => {
-                let (receiver, mut released) = self.books(passage.ended);
-                receiver.sent_recover(recover, &mut released)?;
+                let (receiver, released) = self.books(passage.ended);
+                receiver.sent_recover(recover, released)?;
                 if R::SERVES {
-                    receiver.on_recover_ok(&mut released);
+                    let (receiver, released) = self.books(passage.ended);
+                    receiver.on_recover_ok(released);
                 }
-                drop(released);
                 passage.event = self.window_moved();
             }
             Method::RecoverAsync(recover) => {
-                let (receiver, mut released) = self.books(passage.ended);
-                receiver.sent_recover_async(recover, &mut released)?;
-                drop(released);
+                let (receiver, released) = self.books(passage.ended);
+                receiver.sent_recover_async(recover, released)?;
                 passage.event = self.window_moved();
             }
             Method::Flow(flow) => {

@@ -48,6 +48,7 @@ pub(super) enum Load<'a> {
 
 impl<'a> Load<'a> {
     #[cfg_attr(not(target_os = "none"), inline(always))]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(super) fn of(Head { frame, remaining }: Head<'a>) -> Self {
         match frame {
             Frame::Method { channel, method } => Self::Method(channel, method),
@@ -106,6 +107,11 @@ impl<R: Stance, S: Storage, C: Storage, H: Storage> Connection<R, S, C, H> {
     #[cfg_attr(not(target_os = "none"), inline)]
     pub(super) fn get(&self, number: u16) -> Option<&Channel<S, C>> {
         self.channels.get(self.channels.place_of(number)?)
+    }
+
+    /// The verdict on content that is not ours.
+    pub(super) fn on_content(&mut self, from: Side, number: u16, piece: Piece) -> Verdict {
+        (self.content(from, number, piece)).unwrap_or_else(|error| Verdict::refusal(&error))
     }
 
     /// Applies a content header or a body frame. After an error nothing has changed.

@@ -46,7 +46,7 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
 
     #[cfg_attr(not(target_os = "none"), inline(always))]
     fn record(&mut self, entry: Entry, mode: AckMode) -> Result<(), Violation> {
-        let tag = entry.tag;
+        let tag = entry.delivery().tag;
         self.check_rising(tag)?;
         if mode == AckMode::Manual {
             if !self.unacked.push(entry) {
@@ -81,7 +81,7 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
     fn book(&mut self, entry: &Entry, more: Usage, less: Usage) {
         if matches!(entry.charge, Charge::Consumer | Charge::Shared) {
             let owner = self.slot_mut(entry.consumer);
-            let owns = owner.is_some_and(|consumer| consumer.since < Some(entry.tag));
+            let owns = owner.is_some_and(|consumer| consumer.since < entry.tag);
             let shared = entry.charge == Charge::Shared;
             self.charge(owns.then_some(entry.consumer), shared, more, less);
         }
@@ -154,6 +154,7 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
     }
 
     #[cfg_attr(not(target_os = "none"), inline)]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn release(&mut self, entry: &Entry) -> Delivery {
         self.book(entry, Usage::NONE, entry.usage());
         entry.delivery()

@@ -245,6 +245,7 @@ impl<S: Storage, C: Storage> Ledger<S, C> {
             .map_or(Phase::Idle, |consumer| consumer.phase)
     }
 
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn set_phase(&mut self, id: ConsumerId, phase: Phase) {
         if let Some(consumer) = self.consumers.as_mut().get_mut(usize::from(id.0)) {
             self.census.count(consumer, -1);

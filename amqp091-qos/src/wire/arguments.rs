@@ -2,6 +2,7 @@
 
 use nom::Parser;
 
+use super::field::Field;
 use super::primitive::{
     Parsed, bit, foreign_text, long, long_str, octet, short, short_octets, short_str, table, tag,
     tag_or_zero,
@@ -28,35 +29,37 @@ bitflags::bitflags! {
     }
 }
 
-/// Any method but the three that [`qos`], [`deliver`] and [`ack`] read.
 pub(super) fn arguments(id: MethodId, input: &[u8]) -> Parsed<'_, Method<'_>> {
     let bare = |method| Ok((input, method));
-    let recover = || bit("requeue").map(|requeue| Recover { requeue });
-    let flow = || bit("active").map(|active| Flow { active });
+    let recover = || bit(Field::Requeue).map(|requeue| Recover { requeue });
+    let flow = || bit(Field::Active).map(|active| Flow { active });
     match id {
+        MethodId::BASIC_QOS => qos.map(Method::Qos).parse_complete(input),
         MethodId::BASIC_QOS_OK => bare(Method::QosOk),
         MethodId::BASIC_CONSUME => consume(input),
-        MethodId::BASIC_CONSUME_OK => short_str("consumer-tag")
+        MethodId::BASIC_CONSUME_OK => short_str(Field::ConsumerTag)
             .map(|consumer_tag| Method::ConsumeOk { consumer_tag })
             .parse_complete(input),
         MethodId::BASIC_CANCEL => cancel(input),
-        MethodId::BASIC_CANCEL_OK => short_str("consumer-tag")
+        MethodId::BASIC_CANCEL_OK => short_str(Field::ConsumerTag)
             .map(|consumer_tag| Method::CancelOk { consumer_tag })
             .parse_complete(input),
+        MethodId::BASIC_DELIVER => deliver.map(Method::Deliver).parse_complete(input),
         MethodId::BASIC_GET => get(input),
         MethodId::BASIC_GET_OK => get_ok(input),
-        MethodId::BASIC_GET_EMPTY => short_octets("reserved-1")
+        MethodId::BASIC_GET_EMPTY => short_octets(Field::Reserved1)
             .map(|_| Method::GetEmpty)
             .parse_complete(input),
+        MethodId::BASIC_ACK => ack.map(Method::Ack).parse_complete(input),
         MethodId::BASIC_NACK => nack(input),
         MethodId::BASIC_REJECT => reject(input),
         MethodId::BASIC_RECOVER => recover().map(Method::Recover).parse_complete(input),
         MethodId::BASIC_RECOVER_ASYNC => recover().map(Method::RecoverAsync).parse_complete(input),
         MethodId::BASIC_RECOVER_OK => bare(Method::RecoverOk),
-        MethodId::CHANNEL_OPEN => short_octets("reserved-1")
+        MethodId::CHANNEL_OPEN => short_octets(Field::Reserved1)
             .map(|_| Method::ChannelOpen)
             .parse_complete(input),
-        MethodId::CHANNEL_OPEN_OK => long_str("reserved-1")
+        MethodId::CHANNEL_OPEN_OK => long_str(Field::Reserved1)
             .map(|_| Method::ChannelOpenOk)
             .parse_complete(input),
         MethodId::CHANNEL_FLOW => flow().map(Method::Flow).parse_complete(input),
@@ -71,7 +74,7 @@ pub(super) fn arguments(id: MethodId, input: &[u8]) -> Parsed<'_, Method<'_>> {
         MethodId::TX_COMMIT_OK => bare(Method::TxCommitOk),
         MethodId::TX_ROLLBACK => bare(Method::TxRollback),
         MethodId::TX_ROLLBACK_OK => bare(Method::TxRollbackOk),
-        MethodId::CONFIRM_SELECT => bit("nowait")
+        MethodId::CONFIRM_SELECT => bit(Field::Nowait)
             .map(|no_wait| Method::ConfirmSelect { no_wait })
             .parse_complete(input),
         MethodId::CONFIRM_SELECT_OK => bare(Method::ConfirmSelectOk),
@@ -88,9 +91,9 @@ pub(super) fn arguments(id: MethodId, input: &[u8]) -> Parsed<'_, Method<'_>> {
 #[inline]
 pub(super) fn qos(input: &[u8]) -> Parsed<'_, Qos> {
     let (rest, (size, count, global)) = (
-        long("prefetch-size"),
-        short("prefetch-count"),
-        bit("global"),
+        long(Field::PrefetchSize),
+        short(Field::PrefetchCount),
+        bit(Field::Global),
     )
         .parse_complete(input)?;
     let qos = Qos {
@@ -103,11 +106,11 @@ pub(super) fn qos(input: &[u8]) -> Parsed<'_, Qos> {
 
 fn consume(input: &[u8]) -> Parsed<'_, Method<'_>> {
     let (rest, (_, queue, consumer_tag, bits, arguments)) = (
-        short("reserved-1"),
-        foreign_text("queue"),
-        short_str("consumer-tag"),
-        octet("no-local").map(ConsumeBits::from_bits_truncate),
-        table("arguments"),
+        short(Field::Reserved1),
+        foreign_text(Field::Queue),
+        short_str(Field::ConsumerTag),
+        octet(Field::NoLocal).map(ConsumeBits::from_bits_truncate),
+        table(Field::Arguments),
     )
         .parse_complete(input)?;
     let consume = Consume {
@@ -124,7 +127,7 @@ fn consume(input: &[u8]) -> Parsed<'_, Method<'_>> {
 
 fn cancel(input: &[u8]) -> Parsed<'_, Method<'_>> {
     let (rest, (consumer_tag, no_wait)) =
-        (short_str("consumer-tag"), bit("no-wait")).parse_complete(input)?;
+        (short_str(Field::ConsumerTag), bit(Field::NoWait)).parse_complete(input)?;
     Ok((
         rest,
         Method::Cancel(Cancel {
@@ -136,11 +139,11 @@ fn cancel(input: &[u8]) -> Parsed<'_, Method<'_>> {
 
 #[cfg_attr(not(target_os = "none"), inline)]
 pub(super) fn deliver(input: &[u8]) -> Parsed<'_, Deliver<'_>> {
-    let (input, consumer_tag) = short_str("consumer-tag")(input)?;
+    let (input, consumer_tag) = short_str(Field::ConsumerTag)(input)?;
     let (input, delivery_tag) = tag(input)?;
-    let (input, redelivered) = bit("redelivered")(input)?;
-    let (input, exchange) = foreign_text("exchange")(input)?;
-    let (rest, routing_key) = foreign_text("routing-key")(input)?;
+    let (input, redelivered) = bit(Field::Redelivered)(input)?;
+    let (input, exchange) = foreign_text(Field::Exchange)(input)?;
+    let (rest, routing_key) = foreign_text(Field::RoutingKey)(input)?;
     let deliver = Deliver {
         consumer_tag,
         delivery_tag,
@@ -152,18 +155,22 @@ pub(super) fn deliver(input: &[u8]) -> Parsed<'_, Deliver<'_>> {
 }
 
 fn get(input: &[u8]) -> Parsed<'_, Method<'_>> {
-    let (rest, (_, queue, no_ack)) =
-        (short("reserved-1"), short_str("queue"), bit("no-ack")).parse_complete(input)?;
+    let (rest, (_, queue, no_ack)) = (
+        short(Field::Reserved1),
+        short_str(Field::Queue),
+        bit(Field::NoAck),
+    )
+        .parse_complete(input)?;
     Ok((rest, Method::Get(Get { queue, no_ack })))
 }
 
 fn get_ok(input: &[u8]) -> Parsed<'_, Method<'_>> {
     let (rest, (delivery_tag, redelivered, exchange, routing_key, message_count)) = (
         tag,
-        bit("redelivered"),
-        foreign_text("exchange"),
-        foreign_text("routing-key"),
-        long("message-count"),
+        bit(Field::Redelivered),
+        foreign_text(Field::Exchange),
+        foreign_text(Field::RoutingKey),
+        long(Field::MessageCount),
     )
         .parse_complete(input)?;
     let get_ok = GetOk {
@@ -178,7 +185,8 @@ fn get_ok(input: &[u8]) -> Parsed<'_, Method<'_>> {
 
 #[inline]
 pub(super) fn ack(input: &[u8]) -> Parsed<'_, Ack> {
-    let (rest, (delivery_tag, multiple)) = (tag_or_zero, bit("multiple")).parse_complete(input)?;
+    let (rest, (delivery_tag, multiple)) =
+        (tag_or_zero, bit(Field::Multiple)).parse_complete(input)?;
     Ok((
         rest,
         Ack {
@@ -191,7 +199,7 @@ pub(super) fn ack(input: &[u8]) -> Parsed<'_, Ack> {
 fn nack(input: &[u8]) -> Parsed<'_, Method<'_>> {
     let (rest, (delivery_tag, bits)) = (
         tag_or_zero,
-        octet("multiple").map(NackBits::from_bits_truncate),
+        octet(Field::Multiple).map(NackBits::from_bits_truncate),
     )
         .parse_complete(input)?;
     let nack = Nack {
@@ -203,7 +211,8 @@ fn nack(input: &[u8]) -> Parsed<'_, Method<'_>> {
 }
 
 fn reject(input: &[u8]) -> Parsed<'_, Method<'_>> {
-    let (rest, (delivery_tag, requeue)) = (tag_or_zero, bit("requeue")).parse_complete(input)?;
+    let (rest, (delivery_tag, requeue)) =
+        (tag_or_zero, bit(Field::Requeue)).parse_complete(input)?;
     Ok((
         rest,
         Method::Reject(Reject {
@@ -215,10 +224,10 @@ fn reject(input: &[u8]) -> Parsed<'_, Method<'_>> {
 
 fn close(input: &[u8]) -> Parsed<'_, Close<'_>> {
     let (rest, (reply_code, reply_text, class_id, method_id)) = (
-        short("reply-code").map(ReplyCode::from_wire),
-        foreign_text("reply-text"),
-        short("class-id"),
-        short("method-id"),
+        short(Field::ReplyCode).map(ReplyCode::from_wire),
+        foreign_text(Field::ReplyText),
+        short(Field::ClassId),
+        short(Field::MethodId),
     )
         .parse_complete(input)?;
     Ok((

@@ -3,14 +3,16 @@
 use nom::Parser;
 
 use super::arguments::{ack, arguments, deliver, qos};
+use super::field::Field;
 use super::layout::{
     BASIC_CLASS, BODY, FRAME_END, HEADER, HEADER_LEN, HEARTBEAT, METHOD, OVERHEAD,
 };
-use super::primitive::{Parsed, fault, finish, long_long, short};
+use super::primitive::{Parsed, finish, long_long, short};
 use super::{
     ContentHeader, DecodeError, DecodeErrorKind as Kind, Decoded, Frame, Head, Method, MethodId,
     NeedMore, PROTOCOL_HEADER,
 };
+use crate::SHORTCUTS;
 
 /// The caller's limit on a whole frame, with its 8 bytes of framing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -44,7 +46,8 @@ impl MaxSize {
 /// # Errors
 ///
 /// The frame is malformed or above `max`. The connection cannot go on.
-#[inline]
+#[cfg_attr(not(target_os = "none"), inline)]
+#[cfg_attr(target_os = "none", inline(never))]
 pub fn decode(input: &[u8], max: MaxSize) -> Result<Decoded<Frame<'_>>, DecodeError> {
     match Envelope::read(input, max)? {
         Some(envelope) => envelope.open(input),
@@ -105,9 +108,12 @@ fn need<T>(len: usize, input: &[u8]) -> Decoded<T> {
 #[cold]
 fn without_envelope<'a, F: From<Frame<'a>>>(input: &[u8]) -> Result<Decoded<F>, DecodeError> {
     match *input {
-        [b'A', b'M', b'Q', b'P', a, b, c, d, ..] if !input.starts_with(&PROTOCOL_HEADER) => Err(
-            DecodeError::new("protocol-header", Kind::UnsupportedVersion([a, b, c, d])),
-        ),
+        [b'A', b'M', b'Q', b'P', a, b, c, d, ..] if !input.starts_with(&PROTOCOL_HEADER) => {
+            Err(DecodeError::new(
+                Field::ProtocolHeader,
+                Kind::UnsupportedVersion([a, b, c, d]),
+            ))
+        }
         [b'A', b'M', b'Q', b'P', _, _, _, _, ..] => Ok(Decoded::Complete {
             value: Frame::ProtocolHeader.into(),
             used: PROTOCOL_HEADER.len(),
@@ -116,7 +122,7 @@ fn without_envelope<'a, F: From<Frame<'a>>>(input: &[u8]) -> Result<Decoded<F>, 
             Ok(need(PROTOCOL_HEADER.len(), input))
         }
         [] | [METHOD | HEADER | BODY | HEARTBEAT, ..] => Ok(need(HEADER_LEN, input)),
-        [kind, ..] => Err(DecodeError::new("frame", Kind::UnknownType(kind))),
+        [kind, ..] => Err(DecodeError::new(Field::Frame, Kind::UnknownType(kind))),
     }
 }
 
@@ -148,12 +154,12 @@ impl Envelope {
         let size = u64::from(u32::from_be_bytes(*size)).saturating_add(widen(OVERHEAD));
         let max = max.min(widen(usize::MAX));
         let (Ok(len), true) = (usize::try_from(size), size <= max) else {
-            return Err(DecodeError::new("size", Kind::TooLarge { size, max }));
+            return Err(DecodeError::new(Field::Size, Kind::TooLarge { size, max }));
         };
         match (kind, channel) {
             // Section 4.2.6.1.
             (HEADER | BODY, 0) | (HEARTBEAT, 1..) => {
-                Err(DecodeError::new("channel", wrong_channel(channel)))
+                Err(DecodeError::new(Field::Channel, wrong_channel(channel)))
             }
             _ => Ok(Some(Self { kind, channel, len })),
         }
@@ -167,13 +173,12 @@ impl Envelope {
             return Ok(need(len, input));
         };
         if end != FRAME_END {
-            return Err(DecodeError::new("frame-end", Kind::BadFrameEnd(end)));
+            return Err(DecodeError::new(Field::FrameEnd, Kind::BadFrameEnd(end)));
         }
         match kind {
             METHOD => self.method(payload),
-            HEADER => self.complete(content_header(payload), |header| Frame::Header {
-                channel,
-                header,
+            HEADER => self.complete(Ok((&[], content_header(payload)?)), |header| {
+                Frame::Header { channel, header }
             }),
             BODY => self.complete(Ok((&[], payload)), |payload| Frame::Body {
                 channel,
@@ -187,29 +192,29 @@ impl Envelope {
     #[inline]
     fn method<'a, F: From<Frame<'a>>>(self, input: &'a [u8]) -> Result<Decoded<F>, DecodeError> {
         let (input, (class_id, method_id)) =
-            finish((short("class-id"), short("method-id")).parse_complete(input))?;
+            finish((short(Field::ClassId), short(Field::MethodId)).parse_complete(input))?;
         let (id, channel) = (MethodId::new(class_id, method_id), self.channel);
         if !id.belongs_on(channel) {
-            return Err(DecodeError::new("channel", wrong_channel(channel)));
+            return Err(DecodeError::new(Field::Channel, wrong_channel(channel)));
         }
         // A `Method` is large, and one that is built apart from its frame must be copied into it,
         // which costs more than reading it. These, the most frequent, are built in place.
         match id {
-            MethodId::BASIC_DELIVER => {
+            MethodId::BASIC_DELIVER if SHORTCUTS => {
                 self.complete(deliver(input), |it| Method::Deliver(it).on_channel(channel))
             }
-            MethodId::BASIC_ACK => {
+            MethodId::BASIC_ACK if SHORTCUTS => {
                 self.complete(ack(input), |it| Method::Ack(it).on_channel(channel))
             }
-            MethodId::BASIC_QOS => {
+            MethodId::BASIC_QOS if SHORTCUTS => {
                 self.complete(qos(input), |it| Method::Qos(it).on_channel(channel))
             }
-            _ => self.rarer_method(id, input),
+            _ => self.any_method(id, input),
         }
     }
 
-    #[inline(never)]
-    fn rarer_method<'a, F: From<Frame<'a>>>(
+    #[cfg_attr(not(target_os = "none"), inline(never))]
+    fn any_method<'a, F: From<Frame<'a>>>(
         self,
         id: MethodId,
         input: &'a [u8],
@@ -229,7 +234,7 @@ impl Envelope {
                 value: frame(value).into(),
                 used: self.len,
             }),
-            _ => Err(DecodeError::new("payload", Kind::TrailingBytes)),
+            _ => Err(DecodeError::new(Field::Payload, Kind::TrailingBytes)),
         }
     }
 }
@@ -244,19 +249,22 @@ const fn wrong_channel(channel: u16) -> Kind {
 
 /// Section 4.2.6.1.
 #[inline]
-fn content_header(input: &[u8]) -> Parsed<'_, ContentHeader<'_>> {
-    let (properties, (class_id, weight, body_size)) =
-        (short("class-id"), short("weight"), long_long("body-size")).parse_complete(input)?;
-    short("property-flags")(properties)?;
+fn content_header(input: &[u8]) -> Result<ContentHeader<'_>, DecodeError> {
+    let mut fields = (
+        short(Field::ClassId),
+        short(Field::Weight),
+        long_long(Field::BodySize),
+    );
+    let (properties, (class_id, weight, body_size)) = finish(fields.parse_complete(input))?;
+    finish(short(Field::PropertyFlags)(properties))?;
     if class_id != BASIC_CLASS {
-        return Err(fault("class-id", Kind::WrongClass(class_id)));
+        return Err(DecodeError::new(Field::ClassId, Kind::WrongClass(class_id)));
     }
     if weight != 0 {
-        return Err(fault("weight", Kind::IllegalValue(weight)));
+        return Err(DecodeError::new(Field::Weight, Kind::IllegalValue(weight)));
     }
-    let header = ContentHeader {
+    Ok(ContentHeader {
         body_size,
         properties,
-    };
-    Ok((&[], header))
+    })
 }

@@ -3,7 +3,9 @@
 use super::arguments::{ConsumeBits, NackBits, arguments};
 use super::layout::{BASIC_CLASS, BODY, FRAME_END, HEADER, HEARTBEAT, METHOD, OVERHEAD};
 use super::{EncodeError, Frame, Method, MethodId, Other, PROTOCOL_HEADER};
-use crate::{Ack, Cancel, Consume, Deliver, DeliveryTag, Flow, Nack, Recover, Reject, ShortStr};
+use crate::{
+    Ack, Cancel, Consume, Deliver, DeliveryTag, Flow, Nack, Recover, Reject, SHORTCUTS, ShortStr,
+};
 
 /// Sections 4.2.3 and 4.2.6.1.
 const WRONG_CHANNEL: EncodeError = illegal(
@@ -30,6 +32,7 @@ pub(super) trait Sink {
     }
 
     #[cfg_attr(not(target_os = "none"), inline)]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn short(&mut self, value: u16) {
         self.octets(&value.to_be_bytes());
     }
@@ -61,6 +64,7 @@ pub(super) trait Sink {
     }
 
     #[cfg_attr(not(target_os = "none"), inline)]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn short_str(&mut self, text: ShortStr<'_>) {
         // The type guarantees that the length fits.
         self.octets(&[text.octets().len().try_into().unwrap_or(u8::MAX)]);
@@ -130,7 +134,7 @@ impl Frame<'_> {
                     }),
             },
             Some(out),
-        ) = (self, out.get_mut(..ACK_LEN))
+        ) = (self, out.get_mut(..ACK_LEN).filter(|_| SHORTCUTS))
         {
             Cursor::new(out).framed(METHOD, channel, ACK_LEN, |out| {
                 out.id(MethodId::BASIC_ACK);
@@ -231,10 +235,7 @@ fn check_method(method: &Method<'_>) -> Result<(), EncodeError> {
 
 /// `Other` must not be a way around the checks on the methods that are interpreted.
 fn check_other(Other { id, .. }: Other<'_>) -> Result<(), EncodeError> {
-    use MethodId as Id;
-    let interpreted = matches!(id, Id::BASIC_QOS | Id::BASIC_DELIVER | Id::BASIC_ACK)
-        || !matches!(arguments(id, &[]), Ok((_, Method::Other(_))));
-    if interpreted {
+    if !matches!(arguments(id, &[]), Ok((_, Method::Other(_)))) {
         return Err(illegal(
             "method-id",
             "is of a method that has its own variant",

@@ -1,15 +1,16 @@
 //! Why bytes are not a frame, and why a value cannot become bytes.
 
+use super::field::Field;
 use crate::{ReplyCode, ShortStrError};
 
 /// Malformed input. The connection cannot go on after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
-#[error("{field} {kind} ({})", self.code())]
+#[error("{} {kind} ({})", field.name(), self.code())]
 pub struct DecodeError {
     kind: DecodeErrorKind,
-    field: &'static str,
+    field: Field,
 }
 
 /// What is wrong with a field.
@@ -63,7 +64,7 @@ pub enum DecodeErrorKind {
 
 impl DecodeError {
     #[inline]
-    pub(super) const fn new(field: &'static str, kind: DecodeErrorKind) -> Self {
+    pub(super) const fn new(field: Field, kind: DecodeErrorKind) -> Self {
         Self { kind, field }
     }
 
@@ -76,7 +77,7 @@ impl DecodeError {
     /// The field at fault, by its name in the specification.
     #[must_use]
     pub const fn field(&self) -> &'static str {
-        self.field
+        self.field.name()
     }
 
     /// The code for `connection.close`.

@@ -19,6 +19,7 @@ mod decode;
 mod decoded;
 mod encode;
 mod error;
+mod field;
 mod layout;
 mod other;
 mod primitive;

@@ -2,6 +2,7 @@
 
 use nom::Parser;
 
+use super::field::Field;
 use super::primitive::{bit, finish, foreign_text, octet, short, table};
 use super::{DecodeError, FieldValue};
 use crate::{Dialect, MethodId, Other, QueueKind, ShortStr, Table};
@@ -33,9 +34,9 @@ impl<'a> Other<'a> {
             return Ok(None);
         }
         let mut start = (
-            octet("version-major"),
-            octet("version-minor"),
-            table("server-properties"),
+            octet(Field::VersionMajor),
+            octet(Field::VersionMinor),
+            table(Field::ServerProperties),
         );
         let (_, (_, _, properties)) = finish(start.parse_complete(self.arguments))?;
         Ok(Some(properties))
@@ -92,7 +93,7 @@ impl<'a> Other<'a> {
         if self.id != MethodId::CONNECTION_BLOCKED {
             return Ok(None);
         }
-        let (_, reason) = finish(foreign_text("reason")(self.arguments))?;
+        let (_, reason) = finish(foreign_text(Field::Reason)(self.arguments))?;
         Ok(Some(reason))
     }
 
@@ -106,10 +107,10 @@ impl<'a> Other<'a> {
             return Ok(None);
         }
         let mut declare = (
-            short("reserved-1"),
-            foreign_text("queue"),
-            bit("passive"),
-            table("arguments"),
+            short(Field::Reserved1),
+            foreign_text(Field::Queue),
+            bit(Field::Passive),
+            table(Field::Arguments),
         );
         let (_, (_, queue, passive, arguments)) = finish(declare.parse_complete(self.arguments))?;
         let kind = match arguments.get("x-queue-type")?.filter(|_| !passive) {

@@ -2,8 +2,9 @@
 
 use nom::Parser;
 
-use super::primitive::{Parsed, fault, finish, long_str, octet, short_octets, take};
-use super::{DecodeError, DecodeErrorKind};
+use super::DecodeError;
+use super::field::Field;
+use super::primitive::{Flaw, Parsed, fault, finish, long_str, octet, short_octets, take};
 use crate::Table;
 
 /// The value of an entry in a [`Table`].
@@ -40,7 +41,7 @@ impl<'a> Table<'a> {
         let mut input = self.0;
         while !input.is_empty() {
             let (rest, (key, value)) =
-                finish((short_octets("field-name"), field_value).parse_complete(input))?;
+                finish((short_octets(Field::EntryName), field_value).parse_complete(input))?;
             if key == name.as_bytes() {
                 return Ok(Some(value));
             }
@@ -51,7 +52,7 @@ impl<'a> Table<'a> {
 }
 
 fn field_value(input: &[u8]) -> Parsed<'_, FieldValue<'_>> {
-    const FIELD: &str = "field-value";
+    const FIELD: Field = Field::EntryValue;
     let (input, kind) = octet(FIELD)(input)?;
     let (rest, octets) = match kind {
         b'V' => take(FIELD, 0, input),
@@ -61,7 +62,7 @@ fn field_value(input: &[u8]) -> Parsed<'_, FieldValue<'_>> {
         b'D' => take(FIELD, 5, input),
         b'l' | b'L' | b'd' | b'T' => take(FIELD, 8, input),
         b'S' | b'F' | b'A' | b'x' => long_str(FIELD)(input),
-        _ => Err(fault(FIELD, DecodeErrorKind::UnknownType(kind))),
+        _ => Err(fault(FIELD, Flaw::UnknownType(kind))),
     }?;
     let value = match kind {
         b't' => FieldValue::Bool(octets != [0]),

@@ -230,3 +230,13 @@ fn a_stored_dialect_stays_readable() {
         Dialect::RABBITMQ
     );
 }
+
+#[test]
+fn a_decode_error_shows_its_field_by_name() {
+    use amqp091_qos::wire::{MaxSize, decode};
+    let error = decode(b"\x01\0\x01\0\0\0\0\xce", MaxSize::ANY).unwrap_err();
+    let debug = r#"DecodeError { kind: Truncated, field: "class-id" }"#;
+    assert_eq!(format!("{error:?}"), debug);
+    let json = r#"{"kind":"Truncated","field":"class-id"}"#;
+    assert_eq!(serde_json::to_string(&error).unwrap(), json);
+}

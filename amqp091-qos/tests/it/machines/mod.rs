@@ -1,5 +1,6 @@
 //! The machines' rules, one at a time.
 
+mod confirms;
 mod limits;
 mod recovery;
 mod resending;

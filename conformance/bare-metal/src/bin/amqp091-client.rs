@@ -1,4 +1,4 @@
-//! What an AMQP 0-9-1 device links: the codec, and a client that consumes and publishes.
+//! The codec and the whole `Client`, for an AMQP 0-9-1 device that needs more than `amqp091-device` does.
 
 #![no_std]
 #![no_main]
@@ -17,7 +17,8 @@ fn main() {
     keep(client().sent_frame(any::<&Frame>(), ended));
     keep(client().settle(any(), any()));
     keep(client().frame_due().as_ref().map(|due| due.frame()));
-    keep(any::<&Frame>().encode(any()));
+    // A device has no use for the English in an `EncodeError`.
+    keep(any::<&Frame>().encode(any()).ok());
     keep(client().set_confirm_window(any(), any()));
     keep(client().can_send(any()));
     client().disconnect(ended);
