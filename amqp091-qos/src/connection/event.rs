@@ -241,3 +241,8 @@ impl Verdict {
         }
     }
 }
+
+#[cold]
+pub(super) fn refuse(kind: ViolationKind) -> Result<(), SendError> {
+    Err(Violation::new(kind).into())
+}

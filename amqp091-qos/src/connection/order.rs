@@ -2,10 +2,9 @@
 //! ends both.
 
 use super::channel::{Channel, Passage};
-use super::event::{Event, Side, Subject};
+use super::event::{Event, Side, Subject, refuse};
 use super::replies::Reply;
 use super::role::Stance;
-use super::router::refuse;
 use crate::{
     Blocked, Close, ConsumerId, Method, MethodId, Misuse, SendError, Storage, ViolationKind,
 };

@@ -1,10 +1,9 @@
 //! What the client's methods do to an open channel.
 
 use super::channel::{Channel, Passage};
-use super::event::{Event, MessageKind};
+use super::event::{Event, MessageKind, refuse};
 use super::name::Name;
 use super::role::Stance;
-use super::router::refuse;
 use crate::delivery::Settlement;
 use crate::ledger::Phase;
 use crate::{

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use super::channel::{BySide, Channel, Passage};
 use super::content::Piece;
-use super::event::{Ended, Event, Side, Subject, Verdict};
+use super::event::{Ended, Event, Side, Subject, Verdict, refuse};
 use super::map::{Map, Place, mix};
 use super::order::{discard, is_publish};
 use super::role::Stance;
@@ -64,11 +64,6 @@ impl<'a> Load<'a> {
             Frame::Heartbeat => Self::Nothing,
         }
     }
-}
-
-#[cold]
-pub(super) fn refuse(kind: ViolationKind) -> Result<(), SendError> {
-    Err(Violation::new(kind).into())
 }
 
 impl<S: Storage, C: Storage, H: Storage> Map<Channel<S, C>, H> {
