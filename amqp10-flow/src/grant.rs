@@ -119,6 +119,7 @@ impl Grant {
     }
 
     #[cfg_attr(not(target_os = "none"), inline)]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) const fn advance(&mut self, steps: u32) {
         self.count = self.count.plus(steps);
         self.excess = self

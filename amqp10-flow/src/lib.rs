@@ -70,3 +70,8 @@ pub use value::{
     ReceiverSettleMode, Role, SenderSettleMode, Symbols, Terminus, Transfer,
 };
 pub use violation::{Effect, Scope, Violation, ViolationKind};
+
+/// Whether the usual cases take ways of their own. A shortcut gives just what the general way gives,
+/// and buys its speed with more code, so bare metal does without.
+#[cfg(feature = "codec")]
+const SHORTCUTS: bool = cfg!(not(target_os = "none"));

@@ -318,9 +318,8 @@ impl Sender {
     /// The link is blocked, or the frame breaks a rule of section 2.7.5.
     #[inline]
     pub fn sent_transfer(&mut self, transfer: &Transfer<'_>) -> Result<Part, SendError> {
-        let part = self.check_transfer(transfer)?;
-        self.count_transfer(transfer, part);
-        Ok(part)
+        self.check_transfer(transfer)
+            .inspect(|part| self.count_transfer(transfer, part))
     }
 
     /// Like [`sent_transfer`](Self::sent_transfer), for a library whose links spend their credit
@@ -407,8 +406,8 @@ impl Sender {
     }
 
     #[inline]
-    pub(crate) fn count_transfer(&mut self, transfer: &Transfer<'_>, part: Part) {
-        self.deliveries.count(transfer, &part);
+    pub(crate) fn count_transfer(&mut self, transfer: &Transfer<'_>, part: &Part) {
+        self.deliveries.count(transfer, part);
         if part.is_first() {
             self.count = self.count.plus(1);
             self.credit = self.credit.saturating_sub(1);

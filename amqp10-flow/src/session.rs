@@ -2,7 +2,7 @@
 
 use crate::counter::{Counter, Miscount};
 use crate::grant::{Grant, remaining};
-use crate::violation::{graver, verdict};
+use crate::violation::verdict;
 use crate::{
     Begin, Blocked, End, Flow, Misuse, Serial, Transfer, Violation, ViolationKind as Kind,
 };
@@ -201,7 +201,7 @@ impl Session {
     }
 
     /// The session half of a flow, as of now. [`Flow::with_link`] adds a link half.
-    #[inline]
+    #[cfg_attr(not(target_os = "none"), inline)]
     #[must_use]
     pub fn flow(&self) -> Flow<'static> {
         Flow {
@@ -444,13 +444,11 @@ impl Session {
 /// The verdict on a flow's session half (section 2.7.4).
 #[cfg_attr(not(target_os = "none"), inline)]
 pub(crate) fn judge_flow(flow: &Flow<'_>, miscount: Option<Miscount>) -> Result<(), Violation> {
-    let stray = flow
-        .stray_link_field()
-        .map(|field| Kind::LinkFieldWithoutHandle { field });
-    graver(
-        miscount.map(Miscount::of_session).map_or(Ok(()), Err),
-        verdict(stray),
-    )
+    let miscount = miscount.map(Miscount::of_session);
+    match (miscount, flow.stray_link_field()) {
+        (Some(fault), stray) if !fault.is_harmless() || stray.is_none() => Err(fault),
+        (_, stray) => verdict(stray.map(|field| Kind::LinkFieldWithoutHandle { field })),
+    }
 }
 
 /// Counts one transfer frame against a window.

@@ -165,7 +165,7 @@ impl<S: Storage, V: Value, Links: Storage, Sessions: Storage> Connection<S, V, L
         let event = deliveries.follow(tree, link, &part, added, ended);
         session.state.ledger.count_transfer(transfer);
         if let Ledger::Sender(sender) = &mut link.state.ledger {
-            sender.count_transfer(transfer, part);
+            sender.count_transfer(transfer, &part);
         }
         session.review(&mut self.router.marked_sessions);
         link.review(&mut self.router.marked_links);

@@ -44,7 +44,7 @@ impl<S: Storage> Endpoint<Sender, S> {
         let part = self.link.check_transfer(transfer)?;
         self.unsettled.record(part).map_err(refusal)?;
         self.session.sent_transfer(transfer)?;
-        self.link.count_transfer(transfer, part);
+        self.link.count_transfer(transfer, &part);
         Ok(part)
     }
 

@@ -234,14 +234,14 @@ impl Deliveries {
             self.tag = digest(transfer.delivery_tag.unwrap_or_default());
             self.format = digest(&transfer.message_format.unwrap_or_default().to_be_bytes());
         }
-        self.flags.insert(Flags::PARTIAL);
-        self.flags.set(Flags::SETTLED, part.settled);
-        self.flags
-            .set(Flags::COUNTED, (part.first || part.held) && !part.settled);
-        self.flags.set(
+        let mut flags = Flags::PARTIAL;
+        flags.set(Flags::SETTLED, part.settled);
+        flags.set(Flags::COUNTED, (part.first || part.held) && !part.settled);
+        flags.set(
             Flags::SETTLES_SECOND,
             part.delivery.rcv_settle_mode == ReceiverSettleMode::Second,
         );
+        self.flags.insert(flags);
     }
 }
 

@@ -255,7 +255,10 @@ impl Receiver {
     pub fn on_transfer(&mut self, transfer: &Transfer<'_>) -> Result<Part, Violation> {
         let id = self.admit_transfer(transfer).map_err(Kind::ignored)?;
         let part = self.part(transfer, id);
-        (self.count_transfer(transfer, &part)).map_or(Ok(part), |kind| Err(kind.counted(&part)))
+        match self.count_transfer(transfer, &part) {
+            Some(kind) => Err(kind.applied().with_part(Some(part))),
+            None => Ok(part),
+        }
     }
 
     /// The sender's `detach` arrived. If it closes the link or has an error, nothing stays

@@ -27,13 +27,10 @@ pub(super) const ULONG64: u8 = 0x80;
 pub(super) const BINARY8: u8 = 0xa0;
 pub(super) const STRING8: u8 = 0xa1;
 pub(super) const SYMBOL8: u8 = 0xa3;
-pub(super) const BINARY32: u8 = 0xb0;
-pub(super) const STRING32: u8 = 0xb1;
 pub(super) const SYMBOL32: u8 = 0xb3;
 pub(super) const LIST8: u8 = 0xc0;
 pub(super) const MAP8: u8 = 0xc1;
 pub(super) const LIST32: u8 = 0xd0;
-pub(super) const MAP32: u8 = 0xd1;
 pub(super) const ARRAY8: u8 = 0xe0;
 pub(super) const ARRAY32: u8 = 0xf0;
 /// The bit that turns a constructor with a one-byte size into that with a four-byte size.
@@ -63,35 +60,39 @@ pub(super) const SASL_CHALLENGE: u8 = 0x42;
 pub(super) const SASL_RESPONSE: u8 = 0x43;
 pub(super) const SASL_OUTCOME: u8 = 0x44;
 
-const NAMES: [(&[u8], u8); 22] = [
-    (b"open", OPEN),
-    (b"begin", BEGIN),
-    (b"attach", ATTACH),
-    (b"flow", FLOW),
-    (b"transfer", TRANSFER),
-    (b"disposition", DISPOSITION),
-    (b"detach", DETACH),
-    (b"end", END),
-    (b"close", CLOSE),
-    (b"error", ERROR),
-    (b"received", RECEIVED),
-    (b"accepted", ACCEPTED),
-    (b"rejected", REJECTED),
-    (b"released", RELEASED),
-    (b"modified", MODIFIED),
-    (b"source", SOURCE),
-    (b"target", TARGET),
-    (b"sasl-mechanisms", SASL_MECHANISMS),
-    (b"sasl-init", SASL_INIT),
-    (b"sasl-challenge", SASL_CHALLENGE),
-    (b"sasl-response", SASL_RESPONSE),
-    (b"sasl-outcome", SASL_OUTCOME),
+/// The descriptors that have a symbolic form here, in the order of [`NAMES`].
+const NAMED: &[u8] = &[
+    OPEN,
+    BEGIN,
+    ATTACH,
+    FLOW,
+    TRANSFER,
+    DISPOSITION,
+    DETACH,
+    END,
+    CLOSE,
+    ERROR,
+    RECEIVED,
+    ACCEPTED,
+    REJECTED,
+    RELEASED,
+    MODIFIED,
+    SOURCE,
+    TARGET,
+    SASL_MECHANISMS,
+    SASL_INIT,
+    SASL_CHALLENGE,
+    SASL_RESPONSE,
+    SASL_OUTCOME,
 ];
+const NAMES: &[u8] = b"open begin attach flow transfer disposition detach end close error \
+    received accepted rejected released modified source target \
+    sasl-mechanisms sasl-init sasl-challenge sasl-response sasl-outcome";
 
 /// The number of a symbolic descriptor such as `amqp:flow:list`.
 #[cold]
 pub(super) fn of_symbol(symbol: &[u8]) -> Option<u8> {
     let name = symbol.strip_prefix(b"amqp:")?.strip_suffix(b":list")?;
-    let (_, code) = NAMES.iter().find(|(known, _)| *known == name)?;
-    Some(*code)
+    let mut names = NAMES.split(|byte| *byte == b' ');
+    NAMED.iter().copied().find(|_| names.next() == Some(name))
 }

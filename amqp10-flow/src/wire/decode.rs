@@ -3,11 +3,13 @@
 use super::code::{self, AMQP_FRAME, HEADER_LEN, SASL_FRAME};
 use super::composite::{Fields, List, descriptor, list};
 use super::decoded::{Decoded, NeedMore};
-use super::error::{DecodeError, DecodeErrorKind as Kind, place};
+use super::error::{DecodeError, DecodeErrorKind as Kind};
+use super::fault::place;
+use super::field::Field;
 use super::frame::{Head, MaxSize};
-use super::performative::{attach, begin, detach, disposition, end, flow, transfer};
+use super::performative::{disposition, flow, performative, transfer};
 use super::primitive::length;
-use crate::{Frame, Other, OtherKind, Performative, ProtocolHeader};
+use crate::{Frame, Other, OtherKind, Performative, ProtocolHeader, SHORTCUTS};
 
 /// Reads the frame or protocol header at the start of `input`.
 ///
@@ -49,7 +51,7 @@ pub fn decode_head(input: &[u8], max_size: MaxSize) -> Result<Decoded<Head<'_>>,
                 let used = arrived.len().saturating_sub(payload.len());
                 let remaining = header.size.saturating_sub(used);
                 return fields.read(
-                    "transfer",
+                    code::TRANSFER,
                     |it| transfer(it, &[]),
                     |transfer| {
                         let frame = Frame::new(header.channel, transfer);
@@ -99,13 +101,13 @@ pub(super) fn start(input: &[u8], MaxSize(limit): MaxSize) -> Result<Start, Deco
     }
     let body_offset = u32::from(doff) << 2;
     if length(size) < HEADER_LEN {
-        Err(Kind::BadHeader { value: size }.at("frame.size"))
+        Err(Kind::BadHeader { value: size }.at(Field::SIZE))
     } else if length(body_offset) < HEADER_LEN || body_offset > size {
-        Err(Kind::BadHeader { value: doff.into() }.at("frame.doff"))
+        Err(Kind::BadHeader { value: doff.into() }.at(Field::DOFF))
     } else if kind > SASL_FRAME {
-        Err(Kind::BadHeader { value: kind.into() }.at("frame.type"))
+        Err(Kind::BadHeader { value: kind.into() }.at(Field::TYPE))
     } else if size > limit {
-        Err(Kind::TooLarge { size, limit }.at("frame.size"))
+        Err(Kind::TooLarge { size, limit }.at(Field::SIZE))
     } else {
         Ok(Start::Frame(Header {
             size: length(size),
@@ -125,7 +127,7 @@ fn protocol_header(version: [u8; 4]) -> Result<ProtocolHeader, DecodeError> {
     ]
     .into_iter()
     .find(|header| header.version() == version)
-    .ok_or(Kind::UnsupportedProtocol { version }.at("protocol-header"))
+    .ok_or(Kind::UnsupportedProtocol { version }.at(Field::PROTOCOL_HEADER))
 }
 
 #[cfg_attr(not(target_os = "none"), inline)]
@@ -134,19 +136,21 @@ fn frame<'a>(header: &Header, body: &'a [u8]) -> Result<Decoded<Frame<'a>>, Deco
     if body.is_empty() && header.kind == AMQP_FRAME {
         return Ok(complete(Frame::Heartbeat { channel }, size));
     }
-    let misplaced = |error| place(error, "frame.body");
-    let (rest, number) = descriptor(body).map_err(misplaced)?;
-    let (payload, fields) = list(rest).map_err(misplaced)?;
+    let head = descriptor(body).and_then(|(rest, number)| Ok((number, list(rest)?)));
+    let (number, (payload, fields)) = head.map_err(|error| place(error, Field::BODY))?;
     match (header.kind, number) {
-        (AMQP_FRAME, Some(code::TRANSFER)) => {
-            whole(header, fields, "transfer", |it| transfer(it, payload))
+        (AMQP_FRAME, Some(code::TRANSFER)) if SHORTCUTS => {
+            whole(header, fields, code::TRANSFER, |it| transfer(it, payload))
         }
-        (AMQP_FRAME, Some(code::FLOW)) => whole(header, fields, "flow", flow),
-        (AMQP_FRAME, Some(code::DISPOSITION)) => whole(header, fields, "disposition", disposition),
-        (AMQP_FRAME, Some(code::BEGIN)) => whole(header, fields, "begin", begin),
-        (AMQP_FRAME, Some(code::ATTACH)) => whole(header, fields, "attach", attach),
-        (AMQP_FRAME, Some(code::DETACH)) => whole(header, fields, "detach", detach),
-        (AMQP_FRAME, Some(code::END)) => whole(header, fields, "end", end),
+        (AMQP_FRAME, Some(code::FLOW)) if SHORTCUTS => whole(header, fields, code::FLOW, flow),
+        (AMQP_FRAME, Some(code::DISPOSITION)) if SHORTCUTS => {
+            whole(header, fields, code::DISPOSITION, disposition)
+        }
+        (AMQP_FRAME, Some(number @ code::BEGIN..=code::END)) => {
+            whole(header, fields, number, |it| {
+                performative(number, it, payload)
+            })
+        }
         _ => match number.and_then(OtherKind::of_descriptor) {
             Some(kind) if kind.frame_type() == header.kind => Ok(complete(
                 Frame::Other(Other {
@@ -156,21 +160,21 @@ fn frame<'a>(header: &Header, body: &'a [u8]) -> Result<Decoded<Frame<'a>>, Deco
                 }),
                 size,
             )),
-            _ => Err(Kind::UnknownDescriptor.at("frame.body")),
+            _ => Err(Kind::UnknownDescriptor.at(Field::BODY)),
         },
     }
 }
 
-/// Each performative builds the whole result in a function of its own, so that a small one is not
+/// Each shortcut builds the whole result in a function of its own, so that a small one is not
 /// copied as a large one.
-#[inline(never)]
+#[cfg_attr(not(target_os = "none"), inline(never))]
 fn whole<'a, P: Into<Performative<'a>>>(
     header: &Header,
     fields: List<'a>,
-    name: &'static str,
+    descriptor: u8,
     read: impl FnOnce(&mut Fields<'a, '_>) -> P,
 ) -> Result<Decoded<Frame<'a>>, DecodeError> {
-    fields.read(name, read, |performative| {
+    fields.read(descriptor, read, |performative| {
         complete(Frame::new(header.channel, performative), header.size)
     })
 }

@@ -3,8 +3,9 @@
 use super::code::{self, AMQP_FRAME, HEADER_LEN};
 use super::error::EncodeError;
 use super::performative::delivery_state;
-use super::writer::{Composite, Extent, Sink};
-use crate::{Attach, DeliveryState, ErrorInfo, Flow, Frame, Performative, Role, Transfer};
+use super::primitive::is_ascii;
+use super::writer::{Composite, Extent, List, Sink};
+use crate::{Attach, DeliveryState, Flow, Frame, Performative, Role, SHORTCUTS, Transfer};
 
 impl Frame<'_> {
     /// How many bytes [`encode`](Self::encode) writes.
@@ -28,106 +29,66 @@ impl Frame<'_> {
 
     /// Checks and measures the frame, and then writes it to `out`, which has `room` bytes.
     #[inline]
-    pub(super) fn emit(&self, room: usize, mut out: impl Sink) -> Result<usize, EncodeError> {
-        let (kind, channel, body) = match self {
+    pub(super) fn emit(&self, room: usize, out: impl Sink) -> Result<usize, EncodeError> {
+        let (kind, channel, list, tail) = match self {
             Self::ProtocolHeader(header) => {
                 fit(HEADER_LEN, room)?;
+                let mut out = List::new(out);
                 out.put(&code::MAGIC.to_be_bytes());
                 out.put(&header.version());
                 return Ok(HEADER_LEN);
             }
-            Self::Heartbeat { channel } => (AMQP_FRAME, *channel, &[][..]),
-            Self::Other(other) => (other.kind.frame_type(), other.channel, other.body),
+            Self::Heartbeat { channel } => (AMQP_FRAME, *channel, None, &[][..]),
+            Self::Other(other) => (other.kind.frame_type(), other.channel, None, other.body),
             Self::Performative {
                 channel,
                 performative,
             } => {
-                let start = (*channel, room, out);
-                return match performative {
-                    Performative::Begin(it) => framed(start, code::BEGIN, it, &[]),
-                    Performative::Attach(it) => {
-                        check_attach(it)?;
-                        framed(start, code::ATTACH, it, &[])
+                let (descriptor, start) = (check(performative)?, (AMQP_FRAME, *channel, room));
+                let list = match performative {
+                    Performative::Flow(it) if SHORTCUTS => {
+                        return write_frame(out, start, Some((descriptor, it)), &[]);
                     }
-                    Performative::Flow(it) => {
-                        check_flow(it)?;
-                        framed(start, code::FLOW, it, &[])
+                    Performative::Transfer(it) if SHORTCUTS => {
+                        return write_frame(out, start, Some((descriptor, it)), it.payload);
                     }
-                    Performative::Transfer(it) => {
-                        check_transfer(it)?;
-                        framed(start, code::TRANSFER, it, it.payload)
+                    Performative::Disposition(it) if SHORTCUTS => {
+                        return write_frame(out, start, Some((descriptor, it)), &[]);
                     }
-                    Performative::Disposition(it) => {
-                        check_state(it.state.as_ref())?;
-                        framed(start, code::DISPOSITION, it, &[])
-                    }
-                    Performative::Detach(it) => {
-                        check_error(it.error.as_ref())?;
-                        framed(start, code::DETACH, it, &[])
-                    }
-                    Performative::End(it) => {
-                        check_error(it.error.as_ref())?;
-                        framed(start, code::END, it, &[])
-                    }
+                    any => (descriptor, any),
                 };
+                (AMQP_FRAME, *channel, Some(list), self.payload())
             }
         };
-        let len = header(body.len(), kind, channel, room, &mut out)?;
-        out.put(body);
-        Ok(len)
+        write_frame(out, (kind, channel, room), list, tail)
     }
 }
 
-#[inline]
-fn framed<S: Sink>(
-    (channel, room, out): (u16, usize, S),
-    descriptor: u8,
-    performative: &impl Composite<S>,
-    payload: &[u8],
-) -> Result<usize, EncodeError> {
-    // Firmware holds one copy of what follows, and not one for each performative.
-    #[cfg(target_os = "none")]
-    let performative: &dyn Composite<S> = performative;
-    write_frame(out, room, channel, descriptor, performative, payload)
-}
-
+/// A frame's body is a described `list`, if it has one, and then a `tail` of plain bytes.
 fn write_frame<S: Sink>(
-    mut out: S,
-    room: usize,
-    channel: u16,
-    descriptor: u8,
-    performative: &(impl Composite<S> + ?Sized),
-    payload: &[u8],
+    out: S,
+    (kind, channel, room): (u8, u16, usize),
+    list: Option<(u8, &impl Composite<S>)>,
+    tail: &[u8],
 ) -> Result<usize, EncodeError> {
-    let extent = Extent::of(performative);
-    let body_len = extent.len().saturating_add(payload.len());
-    let len = header(body_len, AMQP_FRAME, channel, room, &mut out)?;
-    let mut out = extent.write(descriptor, performative, out);
-    if !payload.is_empty() {
-        out.put(payload);
-    }
-    Ok(len)
-}
-
-/// Writes a frame's header if all of the frame will fit, and gives the frame's length.
-#[cfg_attr(not(target_os = "none"), inline)]
-fn header(
-    body_len: usize,
-    kind: u8,
-    channel: u16,
-    room: usize,
-    out: &mut impl Sink,
-) -> Result<usize, EncodeError> {
+    let extent = list.map(|(_, fields)| Extent::of(fields));
+    let body_len = extent.map_or(0, Extent::len).saturating_add(tail.len());
     let len = HEADER_LEN.saturating_add(body_len);
     let size = match u32::try_from(len) {
-        Ok(code::MAGIC) => illegal("frame.size", "would read as a protocol header"),
-        Ok(size) => Ok(size),
-        Err(_) => illegal("frame.size", "is above 2^32-1"),
-    }?;
+        Ok(code::MAGIC) => return illegal("frame.size", "would read as a protocol header"),
+        Ok(size) => size,
+        Err(_) => return illegal("frame.size", "is above 2^32-1"),
+    };
     fit(len, room)?;
-    let [high, low] = channel.to_be_bytes();
+    let (mut out, [high, low]) = (List::new(out), channel.to_be_bytes());
     out.put(&size.to_be_bytes());
     out.put(&[2, kind, high, low]);
+    if let Some(((descriptor, fields), extent)) = list.zip(extent) {
+        out.write(descriptor, fields, extent);
+    }
+    if !tail.is_empty() {
+        out.put(tail);
+    }
     Ok(len)
 }
 
@@ -143,7 +104,46 @@ const fn illegal<T>(field: &'static str, reason: &'static str) -> Result<T, Enco
     Err(EncodeError::Illegal { field, reason })
 }
 
-// The rules that the values' types do not enforce.
+/// Checks the rules that the values' types do not enforce, and gives the descriptor.
+#[inline]
+fn check(performative: &Performative<'_>) -> Result<u8, EncodeError> {
+    let (descriptor, state, error) = match performative {
+        Performative::Begin(_) => (code::BEGIN, &None, &None),
+        Performative::Attach(it) => {
+            check_attach(it)?;
+            (code::ATTACH, &None, &None)
+        }
+        Performative::Flow(it) => {
+            check_flow(it)?;
+            (code::FLOW, &None, &None)
+        }
+        Performative::Transfer(it) => {
+            check_transfer(it)?;
+            (code::TRANSFER, &it.state, &None)
+        }
+        Performative::Disposition(it) => (code::DISPOSITION, &it.state, &None),
+        Performative::Detach(it) => (code::DETACH, &None, &it.error),
+        Performative::End(it) => (code::END, &None, &it.error),
+    };
+    let error = match state {
+        Some(DeliveryState::Other(other)) if !is_state(other.as_encoded()) => {
+            return illegal("state", "is malformed for its descriptor");
+        }
+        Some(DeliveryState::Rejected { error }) => error,
+        _ => error,
+    };
+    match error {
+        Some(error) if !is_ascii(error.condition.as_bytes()) => {
+            illegal("error.condition", "is not ASCII")
+        }
+        _ => Ok(descriptor),
+    }
+}
+
+fn is_state(encoded: &[u8]) -> bool {
+    let mut fault = None;
+    delivery_state(encoded, &mut fault).is_ok() && fault.is_none()
+}
 
 /// Section 2.7.3.
 fn check_attach(attach: &Attach<'_>) -> Result<(), EncodeError> {
@@ -168,24 +168,6 @@ fn check_transfer(transfer: &Transfer<'_>) -> Result<(), EncodeError> {
         Some(tag) if tag.len() > Transfer::MAX_TAG_LEN => {
             illegal("transfer.delivery-tag", "is longer than 32 bytes")
         }
-        _ => check_state(transfer.state.as_ref()),
-    }
-}
-
-#[cfg_attr(not(target_os = "none"), inline)]
-fn check_state(state: Option<&DeliveryState<'_>>) -> Result<(), EncodeError> {
-    match state {
-        Some(DeliveryState::Rejected { error }) => check_error(error.as_ref()),
-        Some(DeliveryState::Other(other)) if delivery_state(other.as_encoded()).is_err() => {
-            illegal("state", "is malformed for its descriptor")
-        }
-        _ => Ok(()),
-    }
-}
-
-fn check_error(error: Option<&ErrorInfo<'_>>) -> Result<(), EncodeError> {
-    match error {
-        Some(error) if !error.condition.is_ascii() => illegal("error.condition", "is not ASCII"),
         _ => Ok(()),
     }
 }

@@ -1,15 +1,16 @@
 //! Why bytes are not a frame, or a value cannot become one.
 
+use super::field::Field;
 use crate::Condition;
 
 /// The input is malformed. The connection cannot go on: close it with [`code`](Self::code).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
-#[error("{field}: {kind} ({})", self.code())]
+#[error("{}: {kind} ({})", self.field(), self.code())]
 pub struct DecodeError {
     kind: DecodeErrorKind,
-    field: &'static str,
+    field: Field,
 }
 
 impl DecodeError {
@@ -22,7 +23,7 @@ impl DecodeError {
     /// Where, by the specification's names: `flow.link-credit`, `frame.size`.
     #[must_use]
     pub const fn field(&self) -> &'static str {
-        self.field
+        self.field.name()
     }
 
     /// The condition to put on the wire.
@@ -47,7 +48,6 @@ impl DecodeError {
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
-// In a parser's `Result` the tag shares its place with a `u32`, which a narrower tag would split.
 #[repr(u32)]
 pub enum DecodeErrorKind {
     /// The protocol header is not one of AMQP 1.0's (section 2.2).
@@ -103,32 +103,15 @@ pub enum DecodeErrorKind {
 
 impl DecodeErrorKind {
     #[inline]
-    pub(super) const fn at(self, field: &'static str) -> DecodeError {
+    pub(super) const fn at(self, field: Field) -> DecodeError {
         DecodeError { kind: self, field }
-    }
-
-    /// The error of a parser that does not know which field it reads.
-    #[inline]
-    pub(super) const fn unplaced(self) -> nom::Err<DecodeError> {
-        nom::Err::Error(self.at(""))
-    }
-}
-
-/// Names the field of a parser's error, unless a parser further in has done so.
-pub(super) fn place(error: nom::Err<DecodeError>, field: &'static str) -> DecodeError {
-    match error {
-        nom::Err::Error(error) | nom::Err::Failure(error) if error.field.is_empty() => {
-            error.kind.at(field)
-        }
-        nom::Err::Error(error) | nom::Err::Failure(error) => error,
-        nom::Err::Incomplete(_) => DecodeErrorKind::Truncated.at(field),
     }
 }
 
 #[doc(hidden)]
 impl nom::error::ParseError<&[u8]> for DecodeError {
     fn from_error_kind(_: &[u8], _: nom::error::ErrorKind) -> Self {
-        DecodeErrorKind::Truncated.at("")
+        DecodeErrorKind::Truncated.at(Field::UNKNOWN)
     }
 
     fn append(_: &[u8], _: nom::error::ErrorKind, other: Self) -> Self {

@@ -4,8 +4,22 @@ use super::code;
 use super::writer::{Composite, Extent, List, Sink, Value, Variable};
 use crate::{
     Attach, Begin, DeliveryState, Detach, Disposition, End, ErrorInfo, Flow, LinkCredit, Map,
-    ReceiverSettleMode, Role, SenderSettleMode, Serial, Symbols, Terminus, Transfer,
+    Performative, ReceiverSettleMode, Role, SenderSettleMode, Serial, Symbols, Terminus, Transfer,
 };
+
+impl<S: Sink> Composite<S> for Performative<'_> {
+    fn fields(&self, list: &mut List<S>) {
+        match self {
+            Self::Begin(it) => it.fields(list),
+            Self::Attach(it) => it.fields(list),
+            Self::Flow(it) => it.fields(list),
+            Self::Transfer(it) => it.fields(list),
+            Self::Disposition(it) => it.fields(list),
+            Self::Detach(it) => it.fields(list),
+            Self::End(it) => it.fields(list),
+        }
+    }
+}
 
 impl<S: Sink> Composite<S> for Begin<'_> {
     fn fields(&self, list: &mut List<S>) {
@@ -31,8 +45,8 @@ impl<S: Sink> Composite<S> for Attach<'_> {
             SenderSettleMode::Mixed => None,
         });
         list.optional(Some(self.rcv_settle_mode).filter(|mode| *mode != ReceiverSettleMode::First));
-        list.optional(self.source.map(|source| (code::SOURCE, source)));
-        list.optional(self.target.map(|target| (code::TARGET, target)));
+        list.optional(self.source.as_ref().map(|source| (code::SOURCE, source)));
+        list.optional(self.target.as_ref().map(|target| (code::TARGET, target)));
         list.optional(self.unsettled.map(Map::as_encoded));
         list.flag(self.incomplete_unsettled);
         list.optional(self.initial_delivery_count.map(Serial::get));
@@ -158,10 +172,10 @@ impl<S: Sink> Composite<S> for DeliveryState<'_> {
 }
 
 /// A terminus, after the descriptor to use if it is only an address.
-impl Value for (u8, Terminus<'_>) {
+impl Value for (u8, &Terminus<'_>) {
     fn write(self, out: &mut List<impl Sink>) {
         match self {
-            (descriptor, Terminus::Address(address)) => out.nest(descriptor, &address),
+            (descriptor, Terminus::Address(address)) => out.nest(descriptor, address),
             (_, Terminus::Encoded(encoded)) => out.put(encoded.as_encoded()),
         }
     }

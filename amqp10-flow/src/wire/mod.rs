@@ -24,6 +24,8 @@ mod decode;
 mod decoded;
 mod encode;
 mod error;
+mod fault;
+mod field;
 mod frame;
 mod layout;
 mod opaque;

@@ -1,69 +1,64 @@
 //! Checks on the values that stay encoded, and the few things worth reading from them.
 
-use nom::Parser;
-
 use super::code;
 use super::composite::{List, descriptor, elements, list};
-use super::error::{DecodeError, DecodeErrorKind as Kind, place};
-use super::primitive::{Parsed, any, byte, string, symbol, wrong_type};
+use super::error::{DecodeError, DecodeErrorKind as Kind};
+use super::fault::{Fault, place};
+use super::field::Field;
+use super::primitive::{Parsed, any, before, byte, string, symbol, wrong_type};
 use crate::{Described, Map, Symbols, Terminus};
 
 pub(super) fn map(input: &[u8]) -> Parsed<'_, Map<'_>> {
-    let (_, (_, count)) = match byte(input)? {
-        (rest, constructor @ (code::MAP8 | code::MAP32)) => elements(constructor, rest)?,
-        (_, other) => return wrong_type(other),
-    };
+    let (rest, entries) = elements(code::MAP8, input)?;
     // Keys and values are both counted (section 1.6.23).
-    if count & 1 == 1 {
-        return Err(Kind::BadCount.unplaced());
+    if entries.count & 1 == 1 {
+        return Err(Fault::BAD_COUNT.into());
     }
-    any.map(Map).parse_complete(input)
+    Ok((rest, Map(before(rest, input))))
 }
 
 pub(super) fn symbols(input: &[u8]) -> Parsed<'_, Symbols<'_>> {
-    if let (rest, constructor @ (code::ARRAY8 | code::ARRAY32)) = byte(input)? {
-        let (_, (elements, count)) = elements(constructor, rest)?;
+    let rest = if let [code::ARRAY8 | code::ARRAY32, ..] = input {
+        let (rest, array) = elements(code::ARRAY8, input)?;
         // An empty array means the same as null, whatever its type (section 1.4).
-        if count > 0 {
-            match byte(elements)? {
+        if array.count > 0 {
+            match byte(array.input)? {
                 (_, code::SYMBOL8 | code::SYMBOL32) => {}
                 (_, other) => return wrong_type(other),
             }
         }
+        rest
     } else {
-        symbol(input)?;
-    }
-    any.map(Symbols).parse_complete(input)
+        symbol(input)?.0
+    };
+    Ok((rest, Symbols(before(rest, input))))
 }
 
 pub(super) fn described(input: &[u8]) -> Parsed<'_, Described<'_>> {
     descriptor(input)?;
-    any.map(Described).parse_complete(input)
+    any(input).map(|(rest, encoded)| (rest, Described(encoded)))
 }
 
 /// A terminus in the field whose usual type has the descriptor `usual`.
 pub(super) fn terminus(usual: u8, input: &[u8]) -> Parsed<'_, Terminus<'_>> {
-    let (rest, encoded) = described(input)?;
-    let terminus = match address_of(encoded) {
-        Some((number, address, later)) if number == usual && later.is_empty() => {
-            Terminus::Address(address)
+    let (fields, number) = descriptor(input)?;
+    let (rest, encoded) = any(input)?;
+    match address_in(fields) {
+        Some((later, address)) if number == Some(usual) && later.is_empty() => {
+            Ok((rest, Terminus::Address(address)))
         }
-        _ => Terminus::Encoded(encoded),
-    };
-    Ok((rest, terminus))
+        _ => Ok((rest, Terminus::Encoded(Described(encoded)))),
+    }
 }
 
-/// The descriptor and the address of a source or a target, and its later fields.
-fn address_of(terminus: Described<'_>) -> Option<(u8, &str, List<'_>)> {
-    let (_, (number, fields)) = (descriptor, list).parse_complete(terminus.0).ok()?;
-    let number = number.filter(|number| matches!(*number, code::SOURCE | code::TARGET))?;
-    let (later, address) = fields.next(string).ok()?;
-    Some((number, address, later))
+/// The later fields in the list of a source or a target, and its address.
+fn address_in(fields: &[u8]) -> Option<(List<'_>, &str)> {
+    list(fields).ok()?.1.next(string).ok()
 }
 
 /// Runs `parser` on bytes that must hold one value and nothing else.
 fn whole<'a, T>(
-    name: &'static str,
+    name: Field,
     parser: fn(&'a [u8]) -> Parsed<'a, T>,
     encoded: &'a [u8],
 ) -> Result<T, DecodeError> {
@@ -79,7 +74,7 @@ impl<'a> Map<'a> {
     /// # Errors
     /// The bytes are not exactly one map.
     pub fn from_encoded(encoded: &'a [u8]) -> Result<Self, DecodeError> {
-        whole("map", map, encoded)
+        whole(Field::MAP, map, encoded)
     }
 }
 
@@ -89,7 +84,7 @@ impl<'a> Symbols<'a> {
     /// # Errors
     /// The bytes are not exactly one symbol, or one array of symbols.
     pub fn from_encoded(encoded: &'a [u8]) -> Result<Self, DecodeError> {
-        whole("symbols", symbols, encoded)
+        whole(Field::SYMBOLS, symbols, encoded)
     }
 }
 
@@ -99,7 +94,7 @@ impl<'a> Described<'a> {
     /// # Errors
     /// The bytes are not exactly one described value.
     pub fn from_encoded(encoded: &'a [u8]) -> Result<Self, DecodeError> {
-        whole("described", described, encoded)
+        whole(Field::DESCRIBED, described, encoded)
     }
 }
 
@@ -109,7 +104,10 @@ impl<'a> Terminus<'a> {
     pub fn address(&self) -> Option<&'a str> {
         match *self {
             Self::Address(address) => Some(address),
-            Self::Encoded(encoded) => address_of(encoded).map(|(_, address, _)| address),
+            Self::Encoded(encoded) => match descriptor(encoded.0) {
+                Ok((fields, Some(code::SOURCE | code::TARGET))) => Some(address_in(fields)?.1),
+                _ => None,
+            },
         }
     }
 }

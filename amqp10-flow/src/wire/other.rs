@@ -3,7 +3,9 @@
 use nom::Parser;
 
 use super::composite::{descriptor, list};
-use super::error::{DecodeError, DecodeErrorKind as Kind, place};
+use super::error::{DecodeError, DecodeErrorKind as Kind};
+use super::fault::place;
+use super::field::Field;
 use super::opaque::map;
 use super::performative::error_info;
 use super::primitive::{Parsed, uint, ushort};
@@ -17,9 +19,9 @@ impl<'a> Other<'a> {
     pub fn from_encoded(channel: u16, body: &'a [u8]) -> Result<Self, DecodeError> {
         let (_, (number, _)) = (descriptor, list)
             .parse_complete(body)
-            .map_err(|error| place(error, "frame.body"))?;
+            .map_err(|error| place(error, Field::BODY))?;
         let kind = number.and_then(OtherKind::of_descriptor);
-        let kind = kind.ok_or(Kind::UnknownDescriptor.at("frame.body"))?;
+        let kind = kind.ok_or(Kind::UnknownDescriptor.at(Field::BODY))?;
         Ok(Self {
             kind,
             channel,
@@ -30,7 +32,9 @@ impl<'a> Other<'a> {
     /// The error of a `close`, if it has one that is well formed.
     #[must_use]
     pub fn error(&self) -> Option<ErrorInfo<'a>> {
-        self.field(OtherKind::Close, 0, error_info)
+        let mut fault = None;
+        let error = self.field(OtherKind::Close, 0, |input| error_info(input, &mut fault));
+        error.filter(|_| fault.is_none())
     }
 
     /// The `max-frame-size` of an `open`, if it states one. Without it there is no limit.
@@ -63,7 +67,7 @@ impl<'a> Other<'a> {
         &self,
         kind: OtherKind,
         position: u32,
-        parser: impl Fn(&'a [u8]) -> Parsed<'a, T>,
+        parser: impl FnOnce(&'a [u8]) -> Parsed<'a, T>,
     ) -> Option<T> {
         let (rest, _) = descriptor(self.body).ok().filter(|_| self.kind == kind)?;
         let (_, fields) = list(rest).ok()?;

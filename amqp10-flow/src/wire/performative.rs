@@ -1,154 +1,166 @@
 //! Reads the fields of each performative, in the specification's order.
 
 use super::code;
-use super::composite::{Fields, descriptor, nested};
+use super::composite::{Fields, FirstFault, descriptor, list};
 use super::error::DecodeErrorKind as Kind;
-use super::opaque::{described, map, symbols, terminus};
+use super::fault::Fault;
+use super::opaque::{map, symbols, terminus};
 use super::primitive::{
-    Parsed, binary, boolean, out_of_range, prose, string, symbol, ubyte, uint, ulong, ushort,
+    Parsed, any, boolean, out_of_range, prose, string, symbol, ubyte, uint, ulong, ushort, variable,
 };
 use crate::{
-    Attach, Begin, DeliveryState, Detach, Disposition, End, ErrorInfo, Flow, Handle, LinkCredit,
-    ReceiverSettleMode, Role, SenderSettleMode, Serial, Transfer,
+    Attach, Begin, DeliveryState, Described, Detach, Disposition, End, ErrorInfo, Flow, Handle,
+    LinkCredit, Performative, ReceiverSettleMode, Role, SenderSettleMode, Serial, Transfer,
 };
 
+/// Any performative, by a descriptor from `begin`'s to `end`'s.
+pub(super) fn performative<'a>(
+    descriptor: u8,
+    fields: &mut Fields<'a, '_>,
+    payload: &'a [u8],
+) -> Performative<'a> {
+    match descriptor {
+        code::BEGIN => begin(fields).into(),
+        code::ATTACH => attach(fields).into(),
+        code::FLOW => flow(fields).into(),
+        code::TRANSFER => transfer(fields, payload).into(),
+        code::DISPOSITION => disposition(fields).into(),
+        code::DETACH => detach(fields).into(),
+        _ => end(fields).into(),
+    }
+}
+
+#[cfg_attr(target_os = "none", inline(never))]
 pub(super) fn begin<'a>(fields: &mut Fields<'a, '_>) -> Begin<'a> {
     Begin {
-        remote_channel: fields.optional("begin.remote-channel", ushort),
-        next_outgoing_id: Serial::new(fields.mandatory("begin.next-outgoing-id", uint)),
-        incoming_window: fields.mandatory("begin.incoming-window", uint),
-        outgoing_window: fields.mandatory("begin.outgoing-window", uint),
-        handle_max: Handle(
-            fields
-                .optional("begin.handle-max", uint)
-                .unwrap_or(u32::MAX),
-        ),
-        offered_capabilities: fields.optional("begin.offered-capabilities", symbols),
-        desired_capabilities: fields.optional("begin.desired-capabilities", symbols),
-        properties: fields.optional("begin.properties", map),
+        remote_channel: fields.optional(ushort),
+        next_outgoing_id: Serial::new(fields.mandatory(uint)),
+        incoming_window: fields.mandatory(uint),
+        outgoing_window: fields.mandatory(uint),
+        handle_max: Handle(fields.optional(uint).unwrap_or(u32::MAX)),
+        offered_capabilities: fields.optional(symbols),
+        desired_capabilities: fields.optional(symbols),
+        properties: fields.optional(map),
     }
 }
 
 pub(super) fn attach<'a>(fields: &mut Fields<'a, '_>) -> Attach<'a> {
     Attach {
-        name: fields.mandatory("attach.name", string),
-        handle: Handle(fields.mandatory("attach.handle", uint)),
-        role: role(fields.mandatory("attach.role", boolean)),
-        snd_settle_mode: fields.or_default("attach.snd-settle-mode", snd_settle_mode),
-        rcv_settle_mode: fields.or_default("attach.rcv-settle-mode", rcv_settle_mode),
-        source: fields.optional("attach.source", |input| terminus(code::SOURCE, input)),
-        target: fields.optional("attach.target", |input| terminus(code::TARGET, input)),
-        unsettled: fields.optional("attach.unsettled", map),
-        incomplete_unsettled: fields.or_default("attach.incomplete-unsettled", boolean),
-        initial_delivery_count: fields
-            .optional("attach.initial-delivery-count", uint)
-            .map(Serial::new),
-        max_message_size: fields.optional("attach.max-message-size", ulong),
-        offered_capabilities: fields.optional("attach.offered-capabilities", symbols),
-        desired_capabilities: fields.optional("attach.desired-capabilities", symbols),
-        properties: fields.optional("attach.properties", map),
+        name: fields.mandatory(string),
+        handle: Handle(fields.mandatory(uint)),
+        role: role(fields.mandatory(boolean)),
+        snd_settle_mode: fields.or_default(snd_settle_mode),
+        rcv_settle_mode: fields.or_default(rcv_settle_mode),
+        source: fields.optional(|input| terminus(code::SOURCE, input)),
+        target: fields.optional(|input| terminus(code::TARGET, input)),
+        unsettled: fields.optional(map),
+        incomplete_unsettled: fields.or_default(boolean),
+        initial_delivery_count: fields.optional(uint).map(Serial::new),
+        max_message_size: fields.optional(ulong),
+        offered_capabilities: fields.optional(symbols),
+        desired_capabilities: fields.optional(symbols),
+        properties: fields.optional(map),
     }
 }
 
-#[cfg_attr(not(target_os = "none"), inline)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub(super) fn flow<'a>(fields: &mut Fields<'a, '_>) -> Flow<'a> {
     Flow {
-        next_incoming_id: fields
-            .optional("flow.next-incoming-id", uint)
-            .map(Serial::new),
-        incoming_window: fields.mandatory("flow.incoming-window", uint),
-        next_outgoing_id: Serial::new(fields.mandatory("flow.next-outgoing-id", uint)),
-        outgoing_window: fields.mandatory("flow.outgoing-window", uint),
-        handle: fields.optional("flow.handle", uint).map(Handle),
-        delivery_count: fields
-            .optional("flow.delivery-count", uint)
-            .map(Serial::new),
-        link_credit: fields
-            .optional("flow.link-credit", uint)
-            .map(LinkCredit::from_wire),
-        available: fields.optional("flow.available", uint),
-        drain: fields.or_default("flow.drain", boolean),
-        echo: fields.or_default("flow.echo", boolean),
-        properties: fields.optional("flow.properties", map),
+        next_incoming_id: fields.optional(uint).map(Serial::new),
+        incoming_window: fields.mandatory(uint),
+        next_outgoing_id: Serial::new(fields.mandatory(uint)),
+        outgoing_window: fields.mandatory(uint),
+        handle: fields.optional(uint).map(Handle),
+        delivery_count: fields.optional(uint).map(Serial::new),
+        link_credit: fields.optional(uint).map(LinkCredit::from_wire),
+        available: fields.optional(uint),
+        drain: fields.or_default(boolean),
+        echo: fields.or_default(boolean),
+        properties: fields.optional(map),
     }
 }
 
 #[cfg_attr(not(target_os = "none"), inline(always))]
 pub(super) fn transfer<'a>(fields: &mut Fields<'a, '_>, payload: &'a [u8]) -> Transfer<'a> {
     Transfer {
-        handle: Handle(fields.mandatory("transfer.handle", uint)),
-        delivery_id: fields
-            .optional("transfer.delivery-id", uint)
-            .map(Serial::new),
-        delivery_tag: fields.optional("transfer.delivery-tag", delivery_tag),
-        message_format: fields.optional("transfer.message-format", uint),
-        settled: fields.optional("transfer.settled", boolean),
-        more: fields.or_default("transfer.more", boolean),
-        rcv_settle_mode: fields.optional("transfer.rcv-settle-mode", rcv_settle_mode),
-        state: fields.optional("transfer.state", delivery_state),
-        resume: fields.or_default("transfer.resume", boolean),
-        aborted: fields.or_default("transfer.aborted", boolean),
-        batchable: fields.or_default("transfer.batchable", boolean),
+        handle: Handle(fields.mandatory(uint)),
+        delivery_id: fields.optional(uint).map(Serial::new),
+        delivery_tag: delivery_tag(fields),
+        message_format: fields.optional(uint),
+        settled: fields.optional(boolean),
+        more: fields.or_default(boolean),
+        rcv_settle_mode: fields.optional(rcv_settle_mode),
+        state: fields.nested(delivery_state),
+        resume: fields.or_default(boolean),
+        aborted: fields.or_default(boolean),
+        batchable: fields.or_default(boolean),
         payload,
     }
 }
 
-#[cfg_attr(not(target_os = "none"), inline)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub(super) fn disposition<'a>(fields: &mut Fields<'a, '_>) -> Disposition<'a> {
     Disposition {
-        role: role(fields.mandatory("disposition.role", boolean)),
-        first: Serial::new(fields.mandatory("disposition.first", uint)),
-        last: fields.optional("disposition.last", uint).map(Serial::new),
-        settled: fields.or_default("disposition.settled", boolean),
-        state: fields.optional("disposition.state", delivery_state),
-        batchable: fields.or_default("disposition.batchable", boolean),
+        role: role(fields.mandatory(boolean)),
+        first: Serial::new(fields.mandatory(uint)),
+        last: fields.optional(uint).map(Serial::new),
+        settled: fields.or_default(boolean),
+        state: fields.nested(delivery_state),
+        batchable: fields.or_default(boolean),
     }
 }
 
 pub(super) fn detach<'a>(fields: &mut Fields<'a, '_>) -> Detach<'a> {
     Detach {
-        handle: Handle(fields.mandatory("detach.handle", uint)),
-        closed: fields.or_default("detach.closed", boolean),
-        error: fields.optional("detach.error", error_info),
+        handle: Handle(fields.mandatory(uint)),
+        closed: fields.or_default(boolean),
+        error: fields.nested(error_info),
     }
 }
 
 pub(super) fn end<'a>(fields: &mut Fields<'a, '_>) -> End<'a> {
-    let error = fields.optional("end.error", error_info);
+    let error = fields.nested(error_info);
     End { error }
 }
 
-pub(super) fn error_info(input: &[u8]) -> Parsed<'_, ErrorInfo<'_>> {
+pub(super) fn error_info<'a>(input: &'a [u8], fault: &mut FirstFault) -> Parsed<'a, ErrorInfo<'a>> {
     let (input, Some(code::ERROR)) = descriptor(input)? else {
-        return Err(Kind::UnknownDescriptor.unplaced());
+        return Err(Fault::UNKNOWN_DESCRIPTOR.into());
     };
-    nested(input, "error", |fields| ErrorInfo {
-        condition: fields.mandatory("error.condition", symbol),
-        description: fields.optional("error.description", prose),
-        info: fields.optional("error.info", map),
-    })
+    let (rest, list) = list(input)?;
+    let error = list.read_noting(fault, code::ERROR, |fields| ErrorInfo {
+        condition: fields.mandatory(symbol),
+        description: fields.optional(prose),
+        info: fields.optional(map),
+    });
+    Ok((rest, error))
 }
 
-pub(super) fn delivery_state<'a>(input: &'a [u8]) -> Parsed<'a, DeliveryState<'a>> {
-    let (list, number) = descriptor(input)?;
-    let (name, read): (_, fn(&mut Fields<'a, '_>) -> _) = match number {
-        Some(code::ACCEPTED) => ("accepted", |_| DeliveryState::Accepted),
-        Some(code::RELEASED) => ("released", |_| DeliveryState::Released),
-        Some(code::REJECTED) => ("rejected", |fields| DeliveryState::Rejected {
-            error: fields.optional("rejected.error", error_info),
-        }),
-        Some(code::MODIFIED) => ("modified", |fields| DeliveryState::Modified {
-            delivery_failed: fields.or_default("modified.delivery-failed", boolean),
-            undeliverable_here: fields.or_default("modified.undeliverable-here", boolean),
-            message_annotations: fields.optional("modified.message-annotations", map),
-        }),
-        Some(code::RECEIVED) => ("received", |fields| DeliveryState::Received {
-            section_number: fields.mandatory("received.section-number", uint),
-            section_offset: fields.mandatory("received.section-offset", ulong),
-        }),
-        _ => return described(input).map(|(rest, other)| (rest, DeliveryState::Other(other))),
+pub(super) fn delivery_state<'a>(
+    input: &'a [u8],
+    fault: &mut FirstFault,
+) -> Parsed<'a, DeliveryState<'a>> {
+    let (input, Some(number @ code::RECEIVED..=code::MODIFIED)) = descriptor(input)? else {
+        return any(input).map(|(rest, other)| (rest, DeliveryState::Other(Described(other))));
     };
-    nested(list, name, read)
+    let (rest, list) = list(input)?;
+    let state = list.read_noting(fault, number, |fields| match number {
+        code::ACCEPTED => DeliveryState::Accepted,
+        code::RELEASED => DeliveryState::Released,
+        code::REJECTED => DeliveryState::Rejected {
+            error: fields.nested(error_info),
+        },
+        code::MODIFIED => DeliveryState::Modified {
+            delivery_failed: fields.or_default(boolean),
+            undeliverable_here: fields.or_default(boolean),
+            message_annotations: fields.optional(map),
+        },
+        _ => DeliveryState::Received {
+            section_number: fields.mandatory(uint),
+            section_offset: fields.mandatory(ulong),
+        },
+    });
+    Ok((rest, state))
 }
 
 /// Section 2.8.1.
@@ -165,7 +177,7 @@ fn snd_settle_mode(input: &[u8]) -> Parsed<'_, SenderSettleMode> {
         (rest, 0) => Ok((rest, SenderSettleMode::Unsettled)),
         (rest, 1) => Ok((rest, SenderSettleMode::Settled)),
         (rest, 2) => Ok((rest, SenderSettleMode::Mixed)),
-        (_, other) => out_of_range(other.into(), 2),
+        (_, other) => out_of_range(other, 2),
     }
 }
 
@@ -174,14 +186,16 @@ fn rcv_settle_mode(input: &[u8]) -> Parsed<'_, ReceiverSettleMode> {
     match ubyte(input)? {
         (rest, 0) => Ok((rest, ReceiverSettleMode::First)),
         (rest, 1) => Ok((rest, ReceiverSettleMode::Second)),
-        (_, other) => out_of_range(other.into(), 1),
+        (_, other) => out_of_range(other, 1),
     }
 }
 
 #[cfg_attr(not(target_os = "none"), inline)]
-fn delivery_tag(input: &[u8]) -> Parsed<'_, &[u8]> {
-    match binary(input)? {
-        (rest, tag) if tag.len() <= Transfer::MAX_TAG_LEN => Ok((rest, tag)),
-        (_, tag) => out_of_range(u32::try_from(tag.len()).unwrap_or(u32::MAX), 32),
+fn delivery_tag<'a>(fields: &mut Fields<'a, '_>) -> Option<&'a [u8]> {
+    let tag = fields.optional(|input| variable(code::BINARY8, input))?;
+    if tag.len() > Transfer::MAX_TAG_LEN {
+        let value = u32::try_from(tag.len()).unwrap_or(u32::MAX);
+        fields.refuse(Kind::OutOfRange { value, max: 32 });
     }
+    Some(tag)
 }

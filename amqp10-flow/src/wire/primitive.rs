@@ -5,15 +5,15 @@
 use nom::{IResult, Parser, combinator::flat_map};
 
 use super::code;
-use super::error::{DecodeError, DecodeErrorKind as Kind};
+use super::fault::Fault;
 
-pub(super) type Parsed<'a, T> = IResult<&'a [u8], T, DecodeError>;
+pub(super) type Parsed<'a, T> = IResult<&'a [u8], T, Fault>;
 
 #[inline]
 fn array<const N: usize>(input: &[u8]) -> Parsed<'_, [u8; N]> {
     match input.split_first_chunk() {
         Some((bytes, rest)) => Ok((rest, *bytes)),
-        None => Err(Kind::Truncated.unplaced()),
+        None => Err(Fault::TRUNCATED.into()),
     }
 }
 
@@ -42,7 +42,7 @@ pub(super) fn length(wire: u32) -> usize {
 fn take<'a>(len: u32) -> impl Fn(&'a [u8]) -> Parsed<'a, &'a [u8]> {
     move |input| match input.split_at_checked(length(len)) {
         Some((taken, rest)) => Ok((rest, taken)),
-        None => Err(Kind::Truncated.unplaced()),
+        None => Err(Fault::TRUNCATED.into()),
     }
 }
 
@@ -55,20 +55,29 @@ pub(super) fn width<'a>(constructor: u8) -> impl Fn(&'a [u8]) -> Parsed<'a, u32>
     }
 }
 
+/// The contents of a value that has the constructor `narrow`, or its wide form.
+#[cfg_attr(not(target_os = "none"), inline)]
+pub(super) fn variable(narrow: u8, input: &[u8]) -> Parsed<'_, &[u8]> {
+    match byte(input)? {
+        (rest, constructor) if constructor & !code::WIDE == narrow => sized(constructor, rest),
+        (_, other) => wrong_type(other),
+    }
+}
+
 /// A size, and the bytes that it covers.
 #[cfg_attr(not(target_os = "none"), inline)]
-pub(super) fn sized(constructor: u8, input: &[u8]) -> Parsed<'_, &[u8]> {
+fn sized(constructor: u8, input: &[u8]) -> Parsed<'_, &[u8]> {
     flat_map(width(constructor), take).parse_complete(input)
 }
 
 #[inline]
 pub(super) fn wrong_type<'a, T>(constructor: u8) -> Parsed<'a, T> {
-    Err(Kind::WrongType { constructor }.unplaced())
+    Err(Fault::wrong_type(constructor).into())
 }
 
 #[inline]
-pub(super) fn out_of_range<'a, T>(value: u32, max: u32) -> Parsed<'a, T> {
-    Err(Kind::OutOfRange { value, max }.unplaced())
+pub(super) fn out_of_range<'a, T>(value: u8, max: u8) -> Parsed<'a, T> {
+    Err(Fault::out_of_range(value, max).into())
 }
 
 #[cfg_attr(not(target_os = "none"), inline)]
@@ -79,13 +88,14 @@ pub(super) fn boolean(input: &[u8]) -> Parsed<'_, bool> {
         (rest, code::BOOLEAN) => match byte(rest)? {
             (rest, 0) => Ok((rest, false)),
             (rest, 1) => Ok((rest, true)),
-            (_, other) => out_of_range(other.into(), 1),
+            (_, other) => out_of_range(other, 1),
         },
         (_, other) => wrong_type(other),
     }
 }
 
-#[inline]
+#[cfg_attr(not(target_os = "none"), inline)]
+#[cfg_attr(target_os = "none", inline(never))]
 pub(super) fn ubyte(input: &[u8]) -> Parsed<'_, u8> {
     match byte(input)? {
         (rest, code::UBYTE) => byte(rest),
@@ -112,56 +122,53 @@ pub(super) fn uint(input: &[u8]) -> Parsed<'_, u32> {
 }
 
 pub(super) fn ulong(input: &[u8]) -> Parsed<'_, u64> {
-    match byte(input)? {
-        (rest, code::ULONG0) => Ok((rest, 0)),
-        (rest, code::ULONG8) => byte.map(u64::from).parse_complete(rest),
-        (rest, code::ULONG64) => array.map(u64::from_be_bytes).parse_complete(rest),
-        (_, other) => wrong_type(other),
-    }
+    let (rest, len) = match byte(input)? {
+        (rest, code::ULONG0) => (rest, 0),
+        (rest, code::ULONG8) => (rest, 1),
+        (rest, code::ULONG64) => (rest, 8),
+        (_, other) => return wrong_type(other),
+    };
+    let (rest, bytes) = take(len)(rest)?;
+    Ok((
+        rest,
+        bytes
+            .iter()
+            .fold(0, |high, byte| high << 8 | u64::from(*byte)),
+    ))
 }
 
-#[cfg_attr(not(target_os = "none"), inline)]
-pub(super) fn binary(input: &[u8]) -> Parsed<'_, &[u8]> {
-    match byte(input)? {
-        (rest, constructor @ (code::BINARY8 | code::BINARY32)) => sized(constructor, rest),
-        (_, other) => wrong_type(other),
-    }
-}
-
+#[inline]
 pub(super) fn string(input: &[u8]) -> Parsed<'_, &str> {
-    match byte(input)? {
-        (rest, constructor @ (code::STRING8 | code::STRING32)) => text(constructor, rest),
-        (_, other) => wrong_type(other),
+    let (rest, bytes) = variable(code::STRING8, input)?;
+    match valid_start(bytes) {
+        text if text.len() == bytes.len() => Ok((rest, text)),
+        _ => Err(Fault::BAD_TEXT.into()),
     }
 }
 
 /// A string for people to read, up to its first byte that is not UTF-8. A peer that cuts a long
 /// description within a character must not hide the condition beside it.
 pub(super) fn prose(input: &[u8]) -> Parsed<'_, &str> {
-    let (rest, bytes) = match byte(input)? {
-        (rest, constructor @ (code::STRING8 | code::STRING32)) => sized(constructor, rest)?,
-        (_, other) => return wrong_type(other),
-    };
-    let valid = core::str::from_utf8(bytes).or_else(|error| {
-        core::str::from_utf8(bytes.get(..error.valid_up_to()).unwrap_or_default())
-    });
-    Ok((rest, valid.unwrap_or_default()))
+    variable(code::STRING8, input).map(|(rest, bytes)| (rest, valid_start(bytes)))
 }
 
+#[inline]
 pub(super) fn symbol(input: &[u8]) -> Parsed<'_, &str> {
-    match byte(input)? {
-        (rest, constructor @ (code::SYMBOL8 | code::SYMBOL32)) => match text(constructor, rest)? {
-            (rest, symbol) if symbol.is_ascii() => Ok((rest, symbol)),
-            _ => Err(Kind::BadText.unplaced()),
-        },
-        (_, other) => wrong_type(other),
+    match variable(code::SYMBOL8, input)? {
+        (rest, bytes) if is_ascii(bytes) => Ok((rest, valid_start(bytes))),
+        _ => Err(Fault::BAD_TEXT.into()),
     }
 }
 
-fn text(constructor: u8, input: &[u8]) -> Parsed<'_, &str> {
-    let (rest, bytes) = sized(constructor, input)?;
-    let text = core::str::from_utf8(bytes).map_err(|_| Kind::BadText.unplaced())?;
-    Ok((rest, text))
+/// As much of `bytes` as is UTF-8.
+#[cfg_attr(target_os = "none", inline(never))]
+fn valid_start(bytes: &[u8]) -> &str {
+    bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid())
+}
+
+/// Symbols are short, and the slice's own method takes a word at a time in much more code.
+pub(super) fn is_ascii(bytes: &[u8]) -> bool {
+    bytes.iter().all(u8::is_ascii)
 }
 
 /// Any one value, as its encoding.
@@ -178,8 +185,14 @@ pub(super) fn any(input: &[u8]) -> Parsed<'_, &[u8]> {
             _ => (data_of(constructor, data)?.0, later),
         };
     }
-    let len = input.len().saturating_sub(rest.len());
-    Ok((rest, input.get(..len).unwrap_or_default()))
+    Ok((rest, before(rest, input)))
+}
+
+/// The part of `input` that was read to leave `rest`.
+#[inline]
+pub(super) fn before<'a>(rest: &[u8], input: &'a [u8]) -> &'a [u8] {
+    let len = input.len().wrapping_sub(rest.len());
+    input.get(..len).unwrap_or(input)
 }
 
 /// The data after a constructor, whose high nibble gives its width even if the type is unknown.
@@ -187,12 +200,8 @@ fn data_of(constructor: u8, input: &[u8]) -> Parsed<'_, &[u8]> {
     // A low nibble of F announces one more byte of constructor.
     let (input, _) = take((constructor & 0x0f == 0x0f).into())(input)?;
     let len = match constructor >> 4 {
-        0x4 => 0,
-        0x5 => 1,
-        0x6 => 2,
-        0x7 => 4,
-        0x8 => 8,
-        0x9 => 16,
+        // 0, 1, 2, 4, 8 or 16 bytes.
+        class @ 0x4..=0x9 => 1 << class >> 5,
         0xa..=0xf => return sized(constructor, input),
         _ => return wrong_type(constructor),
     };

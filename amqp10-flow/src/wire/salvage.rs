@@ -8,8 +8,8 @@ use super::decode::{Start, decode_head, start};
 use super::decoded::Decoded;
 use super::error::DecodeError;
 use super::frame::{Head, MaxSize};
-use super::performative::{attach, begin, detach, disposition, end, flow};
-use crate::{Frame, Performative as P};
+use super::performative::performative;
+use crate::Frame;
 
 /// Like [`decode_head`], but where that fails, tries again without the fields that move no window:
 /// capabilities, properties, a maximum message size, a disposition's state and an error.
@@ -37,16 +37,19 @@ fn leading_fields(input: &[u8], max_size: MaxSize) -> Option<(Frame<'_>, usize)>
     let body = input.get(header.body_offset..header.size)?;
     let (_, (number, fields)) = (descriptor, list).parse_complete(body).ok()?;
     // In each of these lists, the fields that flow control reads come first.
-    let performative = match number.filter(|_| header.kind == AMQP_FRAME)? {
-        code::BEGIN => fields.first(5)?.read("begin", begin, P::Begin),
-        code::ATTACH => fields.first(10)?.read("attach", attach, P::Attach),
-        code::FLOW => fields.first(10)?.read("flow", flow, P::Flow),
-        code::DISPOSITION => fields
-            .first(4)?
-            .read("disposition", disposition, P::Disposition),
-        code::DETACH => fields.first(2)?.read("detach", detach, P::Detach),
-        code::END => fields.first(0)?.read("end", end, P::End),
+    let number = number.filter(|_| header.kind == AMQP_FRAME)?;
+    let leading = fields.first(match number {
+        code::BEGIN => 5,
+        code::ATTACH | code::FLOW => 10,
+        code::DISPOSITION => 4,
+        code::DETACH => 2,
+        code::END => 0,
         _ => return None,
-    };
-    Some((performative.ok()?.on_channel(header.channel), header.size))
+    })?;
+    let frame = leading.read(
+        number,
+        |it| performative(number, it, &[]),
+        |it| it.on_channel(header.channel),
+    );
+    Some((frame.ok()?, header.size))
 }

@@ -38,47 +38,42 @@ pub(super) trait Value {
 impl Value for bool {
     #[cfg_attr(not(target_os = "none"), inline)]
     fn write(self, out: &mut List<impl Sink>) {
-        out.put(&[if self { code::TRUE } else { code::FALSE }]);
+        out.number(if self { code::TRUE } else { code::FALSE }, 0, 0);
     }
 }
 
 impl Value for u8 {
-    #[cfg_attr(not(target_os = "none"), inline)]
+    #[inline]
     fn write(self, out: &mut List<impl Sink>) {
-        out.put(&[code::UBYTE, self]);
+        out.number(code::UBYTE, self.into(), 1);
     }
 }
 
 impl Value for u16 {
-    #[cfg_attr(not(target_os = "none"), inline)]
+    #[inline]
     fn write(self, out: &mut List<impl Sink>) {
-        let [high, low] = self.to_be_bytes();
-        out.put(&[code::USHORT, high, low]);
+        out.number(code::USHORT, self.into(), 2);
     }
 }
 
 impl Value for u32 {
     #[cfg_attr(not(target_os = "none"), inline)]
     fn write(self, out: &mut List<impl Sink>) {
-        match u8::try_from(self) {
-            Ok(0) => out.put(&[code::UINT0]),
-            Ok(small) => out.put(&[code::UINT8, small]),
-            Err(_) => {
-                out.put(&[code::UINT32]);
-                out.put(&self.to_be_bytes());
-            }
+        match self {
+            0 => out.number(code::UINT0, self, 0),
+            1..=0xff => out.number(code::UINT8, self, 1),
+            _ => out.number(code::UINT32, self, 4),
         }
     }
 }
 
 impl Value for u64 {
-    #[cfg_attr(not(target_os = "none"), inline)]
     fn write(self, out: &mut List<impl Sink>) {
         match u8::try_from(self) {
-            Ok(0) => out.put(&[code::ULONG0]),
-            Ok(small) => out.put(&[code::ULONG8, small]),
+            Ok(0) => out.number(code::ULONG0, 0, 0),
+            Ok(small) => out.number(code::ULONG8, small.into(), 1),
             Err(_) => {
-                out.put(&[code::ULONG64]);
+                out.number(code::ULONG64, 0, 0);
                 out.put(&self.to_be_bytes());
             }
         }
@@ -100,11 +95,9 @@ impl Value for Variable<'_> {
     #[cfg_attr(not(target_os = "none"), inline)]
     fn write(self, out: &mut List<impl Sink>) {
         let Self(constructor, contents) = self;
-        if let Ok(len) = u8::try_from(contents.len()) {
-            out.put(&[constructor, len]);
-        } else {
-            out.put(&[constructor | code::WIDE]);
-            out.put(&wide(contents.len()));
+        match wide(contents.len()) {
+            len @ ..=0xff => out.number(constructor, len, 1),
+            len => out.number(constructor | code::WIDE, len, 4),
         }
         out.put(contents);
     }
@@ -112,8 +105,8 @@ impl Value for Variable<'_> {
 
 /// A four-byte size. One that does not fit is only ever measured, since its frame is refused.
 #[inline]
-fn wide(size: usize) -> [u8; 4] {
-    u32::try_from(size).unwrap_or(u32::MAX).to_be_bytes()
+fn wide(size: usize) -> u32 {
+    u32::try_from(size).unwrap_or(u32::MAX)
 }
 
 /// The positional fields of a described list.
@@ -132,31 +125,19 @@ impl Extent {
     /// That of `composite`, without the nulls at its end (section 1.4).
     #[cfg_attr(not(target_os = "none"), inline)]
     pub(super) fn of<S: Sink>(composite: &(impl Composite<S> + ?Sized)) -> Self {
-        let mut list = List::new(S::default(), u8::MAX);
+        let mut list = List::new(S::default());
         composite.fields(&mut list);
-        list.needed
+        list.taken
     }
 
     /// The length of the whole described list.
-    #[cfg_attr(not(target_os = "none"), inline)]
-    pub(super) fn len(self) -> usize {
-        let mut list = List::<&mut [u8]>::new(&mut [], 0);
-        list.header(0, self);
-        list.taken.bytes.saturating_add(self.bytes)
-    }
-
-    /// Writes the `composite` that has this extent.
-    #[cfg_attr(not(target_os = "none"), inline)]
-    pub(super) fn write<S: Sink>(
-        self,
-        descriptor: u8,
-        composite: &(impl Composite<S> + ?Sized),
-        out: S,
-    ) -> S {
-        let mut list = List::new(out, self.fields);
-        list.header(descriptor, self);
-        composite.fields(&mut list);
-        list.out
+    #[inline]
+    pub(super) const fn len(self) -> usize {
+        self.bytes.saturating_add(match self.bytes {
+            0 => 4,
+            1..0xff => 6,
+            _ => 12,
+        })
     }
 }
 
@@ -165,41 +146,63 @@ pub(super) struct List<S> {
     out: S,
     /// Nulls from this field on are left off.
     count: u8,
+    /// How many fields have been given, null or not.
+    position: u8,
+    /// The fields up to the latest that is not null.
     taken: Extent,
-    /// What had been taken after the latest field that is not null.
-    needed: Extent,
 }
 
 impl<S: Sink> List<S> {
     #[inline]
-    fn new(out: S, count: u8) -> Self {
+    pub(super) fn new(out: S) -> Self {
         Self {
             out,
-            count,
+            count: 0,
+            position: 0,
             taken: Extent::default(),
-            needed: Extent::default(),
         }
     }
 
-    #[inline]
+    #[cfg_attr(not(target_os = "none"), inline)]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(super) fn field(&mut self, value: impl Value) {
         self.optional(Some(value));
     }
 
     /// A boolean whose default is false.
-    #[inline]
+    #[cfg_attr(not(target_os = "none"), inline)]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(super) fn flag(&mut self, value: bool) {
         self.optional(value.then_some(true));
     }
 
     #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn optional(&mut self, value: Option<impl Value>) {
-        self.taken.fields = self.taken.fields.wrapping_add(1);
-        if let Some(value) = value {
-            value.write(self);
-            self.needed = self.taken;
-        } else if self.taken.fields < self.count {
-            self.put(&[code::NULL]);
+        match value {
+            Some(value) => {
+                self.enter();
+                value.write(self);
+            }
+            None => self.null(),
+        }
+    }
+
+    /// Starts a field that has a value, which makes the nulls before it count.
+    #[cfg_attr(not(target_os = "none"), inline)]
+    #[cfg_attr(target_os = "none", inline(never))]
+    fn enter(&mut self) {
+        let nulls = self.position.wrapping_sub(self.taken.fields);
+        self.position = self.position.wrapping_add(1);
+        self.taken.fields = self.position;
+        self.taken.bytes = self.taken.bytes.saturating_add(nulls.into());
+    }
+
+    #[cfg_attr(not(target_os = "none"), inline)]
+    #[cfg_attr(target_os = "none", inline(never))]
+    fn null(&mut self) {
+        self.position = self.position.wrapping_add(1);
+        if self.position < self.count {
+            self.out.put(&[code::NULL]);
         }
     }
 
@@ -217,25 +220,47 @@ impl<S: Sink> List<S> {
         self.out.put(bytes);
     }
 
+    /// A constructor, and the last `width` bytes of `value`.
+    #[cfg_attr(not(target_os = "none"), inline)]
+    #[cfg_attr(target_os = "none", inline(never))]
+    fn number(&mut self, constructor: u8, value: u32, width: u8) {
+        let [a, b, c, d] = value.rotate_right(u32::from(width) << 3).to_be_bytes();
+        let bytes = [constructor, a, b, c, d];
+        self.put(bytes.get(..=width.into()).unwrap_or(&bytes));
+    }
+
     #[cfg_attr(not(target_os = "none"), inline)]
     pub(super) fn header(&mut self, descriptor: u8, Extent { bytes, fields }: Extent) {
         self.put(&[code::DESCRIBED, code::ULONG8, descriptor]);
         // The size covers the count too (section 1.2).
         match u8::try_from(bytes.saturating_add(1)) {
-            Ok(1) => self.put(&[code::LIST0]),
+            Ok(1) => self.number(code::LIST0, 0, 0),
             Ok(size) => self.put(&[code::LIST8, size, fields]),
             Err(_) => {
-                self.put(&[code::LIST32]);
-                self.put(&wide(bytes.saturating_add(4)));
+                self.number(code::LIST32, wide(bytes.saturating_add(4)), 4);
                 self.put(&[0, 0, 0, fields]);
             }
         }
+    }
+
+    /// Writes the `composite` that has this `extent`.
+    #[inline]
+    pub(super) fn write(
+        &mut self,
+        descriptor: u8,
+        composite: &(impl Composite<S> + ?Sized),
+        extent: Extent,
+    ) {
+        self.header(descriptor, extent);
+        self.count = extent.fields;
+        composite.fields(self);
     }
 }
 
 /// It takes the sink by value, so that the outer list needs no address and can stay in registers.
 #[cold]
 fn nested<S: Sink>(descriptor: u8, composite: &dyn Composite<S>, out: S) -> (S, usize) {
-    let extent = Extent::of(composite);
-    (extent.write(descriptor, composite, out), extent.len())
+    let mut list = List::new(out);
+    list.write(descriptor, composite, Extent::of(composite));
+    (list.out, list.taken.bytes)
 }

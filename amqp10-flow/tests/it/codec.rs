@@ -428,6 +428,14 @@ fn headers_and_heartbeats() {
 }
 
 #[test]
+fn a_terminus_may_have_a_symbolic_descriptor() {
+    let bytes = framed(&hex("00 53 12 C0 3A 07 A1 01 'n' 43 41 40 40 \
+         00 A3 10 'amqp:source:list' C0 04 01 A1 01 's' 00 A3 10 'amqp:target:list' C0 04 01 A1 01 't'"));
+    let attach = Attach::receiver("n", Handle(0)).with_addresses("s", "t");
+    assert_eq!(read(&bytes), Frame::new(0x0102, attach));
+}
+
+#[test]
 fn other_frames_keep_their_kind_and_their_bytes() {
     for (kind, frame_type, code, name) in [
         (OtherKind::Open, 0, 0x10, "open"),

@@ -185,6 +185,89 @@ fn bad_bodies() {
     }
 }
 
+/// Each composite: its name, its descriptor, and its fields. A mandatory one has a value after `=`.
+const COMPOSITES: [(&str, u8, &str); 13] = [
+    (
+        "begin",
+        0x11,
+        "remote-channel next-outgoing-id=43 incoming-window=43 outgoing-window=43 \
+         handle-max offered-capabilities desired-capabilities properties",
+    ),
+    (
+        "attach",
+        0x12,
+        "name=A100 handle=43 role=41 snd-settle-mode rcv-settle-mode source target unsettled \
+         incomplete-unsettled initial-delivery-count max-message-size offered-capabilities \
+         desired-capabilities properties",
+    ),
+    (
+        "flow",
+        0x13,
+        "next-incoming-id incoming-window=43 next-outgoing-id=43 outgoing-window=43 handle \
+         delivery-count link-credit available drain echo properties",
+    ),
+    (
+        "transfer",
+        0x14,
+        "handle=43 delivery-id delivery-tag message-format settled more rcv-settle-mode state \
+         resume aborted batchable",
+    ),
+    (
+        "disposition",
+        0x15,
+        "role=41 first=43 last settled state batchable",
+    ),
+    ("detach", 0x16, "handle=43 closed error"),
+    ("end", 0x17, "error"),
+    ("error", 0x1d, "condition=A300 description info"),
+    ("received", 0x23, "section-number=43 section-offset=44"),
+    ("accepted", 0x24, ""),
+    ("rejected", 0x25, "error"),
+    ("released", 0x26, ""),
+    (
+        "modified",
+        0x27,
+        "delivery-failed undeliverable-here message-annotations",
+    ),
+];
+
+#[test]
+fn a_fault_in_any_field_has_that_fields_name_under_either_descriptor() {
+    let list = |count: usize, fields: &[u8]| {
+        let [size, count] = [fields.len() + 1, count].map(|n| u8::try_from(n).unwrap());
+        [&[0xc0, size, count], fields].concat()
+    };
+    for (name, code, fields) in COMPOSITES {
+        let mut lawful = Vec::new();
+        // A fault after the last field is the composite's own.
+        for (position, field) in fields.split_whitespace().chain([""]).enumerate() {
+            let (field, value) = field.split_once('=').unwrap_or((field, "40"));
+            let faulty = list(position + 1, &[&lawful[..], &[0x30]].concat());
+            for descriptor in [
+                format!("00 53 {code:02x}"),
+                format!("00 A3 {:02x} 'amqp:{name}:list'", name.len() + 10),
+            ] {
+                let composite = [hex(&descriptor), faulty.clone()].concat();
+                let body = match code {
+                    ..=0x17 => composite,
+                    0x1d => [hex("00 53 17"), list(1, &composite)].concat(),
+                    _ => [
+                        hex("00 53 15"),
+                        list(5, &[hex("41 43 40 40"), composite].concat()),
+                    ]
+                    .concat(),
+                };
+                let error = decode(&framed(&body), MaxSize::ANY).unwrap_err();
+                assert_eq!(
+                    error.field(),
+                    format!("{name}.{field}").trim_end_matches('.')
+                );
+            }
+            lawful.extend(hex(&value.replace("00", " 00")));
+        }
+    }
+}
+
 #[test]
 fn an_error_says_the_field_and_the_condition() {
     let error = decode(&framed(&hex("00 53 13 45")), MaxSize::ANY).unwrap_err();
