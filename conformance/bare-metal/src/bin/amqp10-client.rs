@@ -1,4 +1,4 @@
-//! What an AMQP 1.0 device links: the codec, and a connection that consumes and publishes.
+//! The codec and a `Connection`, for an AMQP 1.0 device that needs more than `amqp10-device` does.
 
 #![no_std]
 #![no_main]
