@@ -3,7 +3,7 @@
 use super::entries::{Answer, LinkEntry, SessionEntry};
 use super::event::{Ended, OnEnded, Value};
 use super::ids::{LinkId, SessionId, Ticket};
-use super::pairs::{Address, Pair};
+use super::pairs::{Address, Number, Pair};
 use super::router::{Router, handle_in};
 use crate::side::PerSide;
 use crate::store::index::Index;
@@ -256,9 +256,11 @@ impl<S: Storage, V: Value, Links: Storage, Sessions: Storage> Connection<S, V, L
         self.closed = PerSide::both(false);
     }
 
-    /// Whether anything is left that only [`Self::disconnect`] clears.
+    /// Whether we have sent anything that only [`Self::disconnect`] clears. The peer may be ahead
+    /// of our protocol header, since it need not wait for that (section 2.4.2).
     pub(super) fn is_used(&self) -> bool {
-        *self.closed.of(US) || self.router.all_sessions.first().is_some()
+        let is_begun = |session| self.router.sessions.number(session, US) != Number::Awaited;
+        *self.closed.of(US) || self.router.all_sessions.iter().any(is_begun)
     }
 
     pub(super) const fn new_link(&self, role: Role) -> LinkState {

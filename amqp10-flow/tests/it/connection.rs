@@ -543,3 +543,14 @@ fn a_new_connection_waits_for_disconnect() {
     machine.disconnect(drop);
     assert_eq!(machine.sent_frame(&header, drop), Ok(Event::Nothing));
 }
+
+/// Section 2.4.2: a client may send its `begin` before it has seen our protocol header.
+#[test]
+fn a_pipelined_begin_does_not_make_our_header_a_second_one() {
+    let (mut machine, header) = (rig(1).machine, Frame::ProtocolHeader(ProtocolHeader::Amqp));
+    machine.disconnect(drop);
+    for frame in [header, Frame::new(0, Begin::new(SessionWindow::MAX))] {
+        machine.on_frame(&frame, drop).strict().unwrap();
+    }
+    assert_eq!(machine.sent_frame(&header, drop), Ok(Event::Nothing));
+}
