@@ -72,6 +72,7 @@ pub use value::{
 pub use violation::{Effect, Scope, Violation, ViolationKind};
 
 /// Whether the usual cases take ways of their own. A shortcut gives just what the general way gives,
-/// and buys its speed with more code, so bare metal does without.
+/// and buys its speed with more code, so bare metal does without. `--cfg no_shortcuts` does the same
+/// on a host, for the tests.
 #[cfg(feature = "codec")]
-const SHORTCUTS: bool = cfg!(not(target_os = "none"));
+const SHORTCUTS: bool = cfg!(not(any(target_os = "none", no_shortcuts)));

@@ -70,5 +70,6 @@ pub use version::Version;
 pub use violation::{Effect, Scope, Violation, ViolationKind};
 
 /// Whether the usual cases take ways of their own. A shortcut gives just what the general way gives,
-/// and buys its speed with more code, so bare metal does without.
-const SHORTCUTS: bool = cfg!(not(target_os = "none"));
+/// and buys its speed with more code, so bare metal does without. `--cfg no_shortcuts` does the same
+/// on a host, for the tests.
+const SHORTCUTS: bool = cfg!(not(any(target_os = "none", no_shortcuts)));

@@ -10,7 +10,7 @@ use crate::{Attach, Begin, Detach, Disposition, End, ErrorInfo, Flow, Transfer};
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 // With a tag of its own, firmware that builds only performatives links no code to write the rest.
-#[repr(u32)]
+#[cfg_attr(target_os = "none", repr(u32))]
 pub enum Frame<'a> {
     /// The eight bytes that start a connection, and start it again after SASL.
     ProtocolHeader(ProtocolHeader),
