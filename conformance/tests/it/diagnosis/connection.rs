@@ -155,6 +155,10 @@ fn heartbeats_alone_tell_nothing_unless_the_start_was_seen() {
                 .contains("reconnect")
         );
         assert_eq!(diagnose(&[&talk.report(), &holding(way, 0).report()]), []);
+        // Among silent connections, it is said of the one that was joined late.
+        let mut unread = talk.report();
+        unread.joined_late = false;
+        assert_eq!(diagnose(&[&unread, &talk.report()])[0].connection, 1);
     }
 }
 

@@ -102,3 +102,24 @@ fn a_consume_steps_bytes_say_what_its_arguments_say() {
         assert!(step.wire[7..].starts_with(&arguments), "{step}");
     }
 }
+
+/// AMQP 1.0 sections 2.5.6 and 2.7.4. A peer that miscounted would have a sound receiver blamed.
+#[test]
+fn a_scripted_senders_flows_count_its_transfers() {
+    let scenarios = Kit::new().scenarios().into_iter();
+    for scenario in scenarios.filter(|s| (s.protocol, s.role) == (System::Amqp10, Role::Receiver)) {
+        let mut next = 0;
+        for step in &scenario.steps {
+            let of = |name| number(step, name);
+            match step.action {
+                "on_begin" => next = of("next_outgoing_id"),
+                "on_transfer" => next = next.wrapping_add(of("last") - of("first") + 1),
+                "on_flow" => {
+                    assert_eq!(of("next_outgoing_id"), next, "{}: {step}", scenario.name);
+                    assert!(step.arguments.contains(&("next_incoming_id", Number(0))));
+                }
+                _ => {}
+            }
+        }
+    }
+}
