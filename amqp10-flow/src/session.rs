@@ -444,6 +444,7 @@ impl Session {
 /// The verdict on a flow's session half (section 2.7.4).
 #[cfg_attr(not(target_os = "none"), inline)]
 pub(crate) fn judge_flow(flow: &Flow<'_>, miscount: Option<Miscount>) -> Result<(), Violation> {
+    // This is `graver`, written out because firmware pays some 140 bytes for the call.
     let miscount = miscount.map(Miscount::of_session);
     match (miscount, flow.stray_link_field()) {
         (Some(fault), stray) if !fault.is_harmless() || stray.is_none() => Err(fault),

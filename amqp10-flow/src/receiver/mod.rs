@@ -256,7 +256,7 @@ impl Receiver {
         let id = self.admit_transfer(transfer).map_err(Kind::ignored)?;
         let part = self.part(transfer, id);
         match self.count_transfer(transfer, &part) {
-            Some(kind) => Err(kind.applied().with_part(Some(part))),
+            Some(kind) => Err(kind.counted(&part)),
             None => Ok(part),
         }
     }

@@ -31,7 +31,7 @@ pub(super) fn performative<'a>(
 }
 
 #[cfg_attr(target_os = "none", inline(never))]
-pub(super) fn begin<'a>(fields: &mut Fields<'a, '_>) -> Begin<'a> {
+fn begin<'a>(fields: &mut Fields<'a, '_>) -> Begin<'a> {
     Begin {
         remote_channel: fields.optional(ushort),
         next_outgoing_id: Serial::new(fields.mandatory(uint)),
@@ -44,7 +44,7 @@ pub(super) fn begin<'a>(fields: &mut Fields<'a, '_>) -> Begin<'a> {
     }
 }
 
-pub(super) fn attach<'a>(fields: &mut Fields<'a, '_>) -> Attach<'a> {
+fn attach<'a>(fields: &mut Fields<'a, '_>) -> Attach<'a> {
     Attach {
         name: fields.mandatory(string),
         handle: Handle(fields.mandatory(uint)),
@@ -110,7 +110,7 @@ pub(super) fn disposition<'a>(fields: &mut Fields<'a, '_>) -> Disposition<'a> {
     }
 }
 
-pub(super) fn detach<'a>(fields: &mut Fields<'a, '_>) -> Detach<'a> {
+fn detach<'a>(fields: &mut Fields<'a, '_>) -> Detach<'a> {
     Detach {
         handle: Handle(fields.mandatory(uint)),
         closed: fields.or_default(boolean),
@@ -118,7 +118,7 @@ pub(super) fn detach<'a>(fields: &mut Fields<'a, '_>) -> Detach<'a> {
     }
 }
 
-pub(super) fn end<'a>(fields: &mut Fields<'a, '_>) -> End<'a> {
+fn end<'a>(fields: &mut Fields<'a, '_>) -> End<'a> {
     let error = fields.nested(error_info);
     End { error }
 }
